@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "oneflow/core/internal/local_tensor.h"
+
+namespace oneflow::detail {
+
+struct ConvParams {
+  Size2d stride = 1;
+  Size2d padding = 0;
+  Size2d dilation = 1;
+  int64_t groups = 1;
+};
+
+/// Matrix products and convolution. The tensors of a call share one dtype and none is empty. Outputs are overwritten.
+struct LinearKernels {
+  /// (B, M, K) by (B, K, N), or the same without B, in any dtype but bool. Inputs have any strides; `out` is
+  /// contiguous.
+  void (*matmul)(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
+
+  // Floating-point only. Activations are (N, C, H, W) and weights (K, C / groups, R, S), all channels-last.
+  // `bias` is contiguous or null.
+  void (*conv2d)(const ConvParams&, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
+                 const LocalTensor& y);
+  void (*conv2d_input_grad)(const ConvParams&, const LocalTensor& dy, const LocalTensor& weight, const LocalTensor& dx);
+  void (*conv2d_weight_grad)(const ConvParams&, const LocalTensor& dy, const LocalTensor& x,
+                             const LocalTensor& dweight);
+};
+
+}  // namespace oneflow::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "oneflow/core/error.h"
+
+namespace oneflow::detail {
+
+/// The library's own types reach fmt through their to_string, which keeps fmt's large headers out of every file.
+template <class T>
+decltype(auto) printable(const T& value) {
+  if constexpr (requires { to_string(value); }) {
+    return to_string(value);
+  } else {
+    return value;
+  }
+}
+
+template <class... Args>
+using Message = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
+
+/// Throws an `E` with a formatted message.
+template <class E, class... Args>
+[[noreturn, gnu::cold, gnu::noinline]] void fail(Message<Args...> message, const Args&... args) {
+  throw E(fmt::format(message, printable(args)...));
+}
+
+/// Throws an `E` unless `condition` holds. The message is formatted only then.
+template <class E, class... Args>
+void require(bool condition, Message<Args...> message, const Args&... args) {
+  if (!condition) [[unlikely]] {
+    fail<E>(message, args...);
+  }
+}
+
+/// Runs `body`, and puts `context` before the message of any Error that it throws.
+template <class Body>
+decltype(auto) in_context(std::string_view context, const Body& body) {
+  try {
+    return body();
+  } catch (Error& error) {
+    error.add_context(context);
+    throw;
+  }
+}
+
+}  // namespace oneflow::detail

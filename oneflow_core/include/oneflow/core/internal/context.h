@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+
+namespace oneflow::detail {
+
+/// Names the random numbers of one op. With an element's logical position it makes a Philox key and counter.
+struct RandomDraw {
+  uint64_t seed = 0;
+  uint64_t index = 0;
+};
+
+/// Hands out draws. It starts from a random seed.
+class Generator {
+ public:
+  Generator();
+  void seed(uint64_t seed);
+  RandomDraw next();
+
+ private:
+  std::mutex mutex_;
+  RandomDraw next_;
+};
+
+/// What belongs to one rank, and is shared by the threads that work for it.
+struct RankContext {
+  Generator generator;
+};
+
+/// The calling thread's rank. Every thread belongs to the process's own.
+RankContext& rank_context();
+
+/// Whether the calling thread records ops for backward.
+inline constinit thread_local bool grad_mode = true;
+
+}  // namespace oneflow::detail

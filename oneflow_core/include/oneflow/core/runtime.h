@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "oneflow/core/export.h"
+
+namespace oneflow {
+
+/// The library's version, as "major.minor.patch".
+ONEFLOW_API std::string_view version();
+
+/// Restarts the random numbers. A seed gives the same values under any thread count and memory layout.
+ONEFLOW_API void manual_seed(uint64_t seed);
+
+/// Sets how many threads run the calling thread's CPU ops. Other threads keep their own count, which starts as
+/// OMP_NUM_THREADS or all cores. Throws ValueError outside 1 to 1024.
+ONEFLOW_API void set_num_threads(int count);
+ONEFLOW_API int get_num_threads();
+
+/// The vector instructions that the CPU kernels use: "avx512", "avx2" or "baseline".
+ONEFLOW_API std::string_view cpu_capability();
+
+}  // namespace oneflow

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+#include "oneflow/core/export.h"
+
+namespace oneflow {
+
+/// The most dims that a tensor can have. The bound keeps shapes inline, so that an op needs no allocation for them.
+inline constexpr int kMaxDims = 8;
+
+/// The sizes of a tensor's dims. Growing it past kMaxDims throws ShapeError.
+class ONEFLOW_API Shape {
+ public:
+  Shape() = default;
+  Shape(std::initializer_list<int64_t> sizes) {
+    for (const int64_t size : sizes) push_back(size);
+  }
+  Shape(const std::vector<int64_t>& sizes) {
+    for (const int64_t size : sizes) push_back(size);
+  }
+
+  /// `count` copies of `value`.
+  static Shape filled(int count, int64_t value);
+
+  int size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+
+  /// Unchecked, as in std::vector; Tensor::size(dim) checks and takes negative dims.
+  int64_t operator[](int64_t dim) const { return values_[dim]; }
+  int64_t& operator[](int64_t dim) { return values_[dim]; }
+  int64_t back() const { return values_[size_ - 1]; }
+  const int64_t* begin() const { return values_; }
+  const int64_t* end() const { return values_ + size_; }
+
+  void push_back(int64_t value) {
+    if (size_ == kMaxDims) throw_too_many_dims();
+    values_[size_++] = value;
+  }
+  /// Puts `value` before position `dim`.
+  void insert(int64_t dim, int64_t value);
+  void erase(int64_t dim);
+
+  /// The product of the sizes; 1 for the shape of a 0-dim tensor.
+  int64_t numel() const {
+    int64_t product = 1;
+    for (const int64_t size : *this) product *= size;
+    return product;
+  }
+
+  friend bool operator==(const Shape& a, const Shape& b) {
+    if (a.size_ != b.size_) return false;
+    for (int dim = 0; dim < a.size_; ++dim) {
+      if (a[dim] != b[dim]) return false;
+    }
+    return true;
+  }
+
+ private:
+  [[noreturn]] static void throw_too_many_dims();
+
+  int64_t values_[kMaxDims] = {};
+  int size_ = 0;
+};
+
+/// The steps between neighbouring elements along each dim, counted in elements.
+using Strides = Shape;
+
+/// One dim or a list of them. Negative dims count from the end.
+struct Dims : Shape {
+  using Shape::Shape;
+  Dims() = default;
+  Dims(int64_t dim) : Shape{dim} {}
+};
+
+/// A height and a width; one number stands for both.
+struct Size2d {
+  int64_t height;
+  int64_t width;
+
+  constexpr Size2d(int64_t both) : height(both), width(both) {}
+  constexpr Size2d(int64_t rows, int64_t columns) : height(rows), width(columns) {}
+  friend bool operator==(const Size2d&, const Size2d&) = default;
+};
+
+/// Python's spelling of a tuple: "(2, 3)", "(4,)" or "()".
+ONEFLOW_API std::string to_string(const Shape& shape);
+ONEFLOW_API std::string to_string(Size2d size);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+
+}  // namespace oneflow

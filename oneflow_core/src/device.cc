@@ -1,0 +1,34 @@
+#include "oneflow/core/device.h"
+
+#include <charconv>
+#include <ostream>
+
+#include "oneflow/core/internal/allocator.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow {
+
+Device::Device(std::string_view name) {
+  if (name == "cpu") return;
+  type_ = DeviceType::cuda;
+  if (name == "cuda") return;
+  constexpr std::string_view kPrefix = "cuda:";
+  if (name.starts_with(kPrefix)) {
+    const char* end = name.data() + name.size();
+    const auto [stop, error] = std::from_chars(name.data() + kPrefix.size(), end, index_);
+    if (error == std::errc() && stop == end) return;
+  }
+  detail::fail<DeviceError>(R"(unknown device "{}": expected "cpu", "cuda" or "cuda:N")", name);
+}
+
+std::string to_string(Device device) { return device.is_cpu() ? "cpu" : fmt::format("cuda:{}", device.index()); }
+
+std::ostream& operator<<(std::ostream& stream, Device device) { return stream << to_string(device); }
+
+bool cuda::is_available() { return false; }
+
+void detail::require_usable(Device device) {
+  require<DeviceError>(device.is_cpu(), "cannot use {}: this version of oneflow has no CUDA back end", device);
+}
+
+}  // namespace oneflow

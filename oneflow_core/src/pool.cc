@@ -1,0 +1,98 @@
+#include "oneflow/core/internal/pool.h"
+
+#include <bit>
+#include <cstdlib>
+
+#include "oneflow/core/internal/check.h"
+#include "poison.h"
+
+namespace oneflow::detail {
+namespace {
+
+// Sizes go up in cache lines to 512 bytes, where the library's own objects fall, and in powers of two from there.
+constexpr size_t kLinearClasses = 8;
+constexpr size_t kLinearBytes = kLinearClasses * kHostAlignment;
+constexpr size_t kBytesKeptPerClass = size_t{512} << 10;
+
+constexpr size_t class_of(size_t bytes) {
+  if (bytes <= kLinearBytes) return bytes == 0 ? 0 : (bytes - 1) / kHostAlignment;
+  return kLinearClasses - 1 + static_cast<size_t>(std::bit_width((bytes - 1) / kLinearBytes));
+}
+
+constexpr size_t bytes_of(size_t size_class) {
+  return size_class < kLinearClasses ? (size_class + 1) * kHostAlignment
+                                     : kLinearBytes << (size_class - kLinearClasses + 1);
+}
+
+struct FreeList {
+  void* head;
+  size_t bytes;
+};
+
+// It has no destructor, so that objects destroyed late in a thread's exit can still ask it.
+struct ThreadPools {
+  FreeList lists[class_of(kMaxPooledBytes) + 1];
+  size_t limit;  // 0 until the thread has arranged to drain the lists, and again once it has drained them.
+  bool started;
+};
+
+constinit thread_local ThreadPools pools{};
+
+struct DrainAtExit {
+  ~DrainAtExit() {
+    pool_release();
+    pools.limit = 0;
+  }
+};
+
+void* allocate_from_system(size_t bytes) {
+  if (!pools.started) {
+    const thread_local DrainAtExit drain;
+    pools.started = true;
+    pools.limit = kBytesKeptPerClass;
+  }
+  void* block = nullptr;
+  require<OutOfMemoryError>(posix_memalign(&block, kHostAlignment, bytes) == 0, "cannot allocate {} bytes on cpu",
+                            bytes);
+  return block;
+}
+
+void* pop(FreeList& list, size_t class_bytes) {
+  void* block = list.head;
+  set_addressable(block, class_bytes, true);
+  list.head = *static_cast<void**>(block);
+  list.bytes -= class_bytes;
+  return block;
+}
+
+}  // namespace
+
+void* pool_allocate(size_t bytes) {
+  if (bytes > kMaxPooledBytes) return allocate_from_system(bytes);
+  const size_t size_class = class_of(bytes);
+  FreeList& list = pools.lists[size_class];
+  void* block = list.head ? pop(list, bytes_of(size_class)) : allocate_from_system(bytes_of(size_class));
+  set_addressable(static_cast<std::byte*>(block) + bytes, bytes_of(size_class) - bytes, false);
+  return block;
+}
+
+void pool_free(void* block, size_t bytes) noexcept {
+  ThreadPools& mine = pools;
+  const size_t size_class = class_of(bytes);
+  if (bytes > kMaxPooledBytes || mine.lists[size_class].bytes >= mine.limit) return std::free(block);
+  FreeList& list = mine.lists[size_class];
+  set_addressable(block, sizeof(void*), true);
+  *static_cast<void**>(block) = list.head;
+  set_addressable(block, bytes_of(size_class), false);
+  list.head = block;
+  list.bytes += bytes_of(size_class);
+}
+
+void pool_release() noexcept {
+  for (size_t size_class = 0; size_class <= class_of(kMaxPooledBytes); ++size_class) {
+    FreeList& list = pools.lists[size_class];
+    while (list.head) std::free(pop(list, bytes_of(size_class)));
+  }
+}
+
+}  // namespace oneflow::detail

@@ -1,0 +1,24 @@
+#include "oneflow/core/internal/storage.h"
+
+namespace oneflow::detail {
+
+Ref<Storage> Storage::allocate(size_t bytes, Device device) {
+  Allocator& allocator = allocator_for(device);
+  auto storage = Ref<Storage>::adopt(new Storage(bytes, device));
+  storage->data_ = static_cast<std::byte*>(allocator.allocate(bytes));
+  storage->allocator_ = &allocator;
+  return storage;
+}
+
+Ref<Storage> Storage::wrap(void* data, size_t bytes, Device device, std::shared_ptr<void> owner) {
+  auto storage = Ref<Storage>::adopt(new Storage(bytes, device));
+  storage->data_ = static_cast<std::byte*>(data);
+  storage->owner_ = std::move(owner);
+  return storage;
+}
+
+Storage::~Storage() {
+  if (allocator_) allocator_->deallocate(data_, bytes_);
+}
+
+}  // namespace oneflow::detail
