@@ -1,0 +1,89 @@
+#include "oneflow/kernels/linear.h"
+
+#include "cpu/copy.h"
+#include "cpu/linear/onednn.h"
+#include "cpu/linear/plain.h"
+#include "cpu/tables.h"
+#include "oneflow/core/internal/visit_dtype.h"
+
+namespace oneflow::detail::cpu {
+namespace {
+
+bool is_narrow(const LocalTensor& tensor) { return compute_dtype(tensor.dtype) != tensor.dtype; }
+
+// `tensor`, or a float32 copy with its order of dims if it holds 16-bit floats.
+LocalTensor widened(const LocalTensor& tensor) {
+  if (!is_narrow(tensor)) return tensor;
+  LocalTensor wide = LocalTensor::empty(Meta::like(tensor, float32));
+  copy(tensor, wide);
+  return wide;
+}
+
+// Has `write(target)` fill `out`, through a float32 tensor if it holds 16-bit floats, so that sums are rounded once.
+template <class Write>
+void write_widened(const LocalTensor& out, const Write& write) {
+  if (!is_narrow(out)) return write(out);
+  const LocalTensor wide = LocalTensor::empty(Meta::like(out, float32));
+  write(wide);
+  copy(wide, out);
+}
+
+LocalTensor batched(LocalTensor matrix) {
+  if (matrix.dim() == 2) {
+    matrix.shape.insert(0, 1);
+    matrix.strides.insert(0, 0);
+  }
+  return matrix;
+}
+
+void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
+  write_widened(out, [&](const LocalTensor& target) {
+    const auto multiply = target.dtype == float32 ? onednn_matmul : plain_matmul;
+    multiply(batched(widened(a)), batched(widened(b)), batched(target));
+  });
+}
+
+ConvShape shape_of(const ConvParams& params, const Shape& x, const Shape& weight, const Shape& y) {
+  return {x[0],
+          x[1],
+          y[1],
+          params.groups,
+          {x[2], y[2], weight[2], params.stride.height, params.padding.height, params.dilation.height},
+          {x[3], y[3], weight[3], params.stride.width, params.padding.width, params.dilation.width}};
+}
+
+// Calls `run(passes, a, b, out)` with the algorithm for `shape`, and pointers to the type that it computes in.
+template <class Run>
+void convolve(const ConvShape& /*shape*/, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
+              const Run& run) {
+  if (out.dtype == float64) return run(plain_conv(), a.data<double>(), b.data<double>(), out.data<double>());
+  write_widened(out, [&](const LocalTensor& target) {
+    run(onednn_conv(), widened(a).data<float>(), widened(b).data<float>(), target.data<float>());
+  });
+}
+
+void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
+            const LocalTensor& y) {
+  const ConvShape shape = shape_of(params, x.shape, weight.shape, y.shape);
+  convolve(shape, x, weight, y, [&]<class T>(const ConvPasses<T>& passes, const T* a, const T* b, T* out) {
+    passes.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
+  });
+}
+
+void conv2d_input_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& weight,
+                       const LocalTensor& dx) {
+  const ConvShape shape = shape_of(params, dx.shape, weight.shape, dy.shape);
+  convolve(shape, dy, weight, dx, [&](const auto& passes, auto... data) { passes.input_grad(shape, data...); });
+}
+
+void conv2d_weight_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& x,
+                        const LocalTensor& dweight) {
+  const ConvShape shape = shape_of(params, x.shape, dweight.shape, dy.shape);
+  convolve(shape, dy, x, dweight, [&](const auto& passes, auto... data) { passes.weight_grad(shape, data...); });
+}
+
+}  // namespace
+
+LinearKernels linear_kernels() { return {matmul, conv2d, conv2d_input_grad, conv2d_weight_grad}; }
+
+}  // namespace oneflow::detail::cpu

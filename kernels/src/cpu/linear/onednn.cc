@@ -1,0 +1,221 @@
+#include "cpu/linear/onednn.h"
+
+#include <omp.h>
+
+#include <dnnl.hpp>
+#include <optional>
+#include <vector>
+
+#include "cpu/copy.h"
+#include "oneflow/core/internal/allocator.h"
+#include "oneflow/core/internal/cached.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail::cpu {
+namespace {
+
+using Desc = dnnl::memory::desc;
+using Tag = dnnl::memory::format_tag;
+
+constexpr auto kFloat = dnnl::memory::data_type::f32;
+
+// Never destroyed, since a thread's plans may outlive the statics.
+const dnnl::engine& engine() {
+  static const auto* const cpu = new dnnl::engine(dnnl::engine::kind::cpu, 0);
+  return *cpu;
+}
+
+dnnl::primitive_attr attributes() {
+  dnnl::primitive_attr result;
+  result.set_scratchpad_mode(dnnl::scratchpad_mode::user);
+  return result;
+}
+
+// All that differs between oneDNN 2 and 3. Gradients take the description of the forward pass as `hint`.
+template <class Primitive, class... Hint>
+auto describer(const Hint&... hint) {
+  return [&](const auto&... arguments) {
+#if DNNL_VERSION_MAJOR >= 3
+    return typename Primitive::primitive_desc(engine(), arguments..., hint..., attributes());
+#else
+    return typename Primitive::primitive_desc(typename Primitive::desc(arguments...), attributes(), engine(), hint...);
+#endif
+  };
+}
+
+template <class Body>
+void translating_errors(const Body& body) {
+  try {
+    body();
+  } catch (const dnnl::error& error) {
+    require<OutOfMemoryError>(error.status != dnnl_out_of_memory, "oneDNN ran out of memory: {}", error.what());
+    require<NotImplementedError>(error.status != dnnl_unimplemented, "oneDNN does not take these sizes: {}",
+                                 error.what());
+    fail<RuntimeError>("oneDNN failed: {}", error.what());
+  }
+}
+
+// A primitive with a handle for each argument, which is pointed at the data before a run. It holds no buffer.
+class Step {
+ public:
+  Step(const dnnl::primitive_desc_base& description, std::initializer_list<int> roles)
+      : primitive_(description.get()), scratch_bytes_(description.scratchpad_desc().get_size()) {
+    for (const int role : roles) add(role, description.query_md(dnnl::query::exec_arg_md, role));
+    if (scratch_bytes_ > 0) add(DNNL_ARG_SCRATCHPAD, description.scratchpad_desc());
+  }
+
+  // `data` goes in the order of the roles.
+  void run(std::initializer_list<const void*> data) const {
+    auto handle = handles_.begin();
+    for (const void* pointer : data) (handle++)->set_data_handle(const_cast<void*>(pointer));
+    std::optional<Scratch<std::byte>> scratch;
+    if (scratch_bytes_ > 0) handle->set_data_handle(scratch.emplace(scratch_bytes_).data());
+    // The C++ call would build a hash map and a vector.
+    dnnl::error::wrap_c_api(
+        dnnl_primitive_execute(primitive_.get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data()),
+        "could not execute a primitive");
+  }
+
+ private:
+  void add(int role, const Desc& layout) {
+    handles_.emplace_back(layout, engine(), nullptr);
+    arguments_.push_back({role, handles_.back().get()});
+  }
+
+  dnnl::primitive primitive_;
+  dnnl::stream stream_{engine()};
+  size_t scratch_bytes_;
+  std::vector<dnnl::memory> handles_;
+  std::vector<dnnl_exec_arg_t> arguments_;
+};
+
+enum class Pass : int64_t { forward, forward_with_bias, input_grad, weight_grad };
+
+struct ConvKey {
+  ConvShape shape;
+  Pass pass;
+  int64_t threads = omp_get_max_threads();
+};
+
+struct ConvPlan {
+  Step convolve;
+  Step reorder;  // Between our layout of the weight, or of its gradient, and the one that `convolve` chose.
+  size_t weight_bytes;
+};
+
+ConvPlan plan_conv(const ConvKey& key) {
+  const auto& [batch, in_channels, out_channels, groups, y, x] = key.shape;
+  const Desc input({batch, in_channels, y.input, x.input}, kFloat, Tag::nhwc);
+  const Desc output({batch, out_channels, y.output, x.output}, kFloat, Tag::nhwc);
+  const Desc bias = key.pass == Pass::forward_with_bias ? Desc({out_channels}, kFloat, Tag::x) : Desc();
+  dnnl::memory::dims sizes = {out_channels / groups, in_channels / groups, y.kernel, x.kernel};
+  if (groups > 1) sizes.insert(sizes.begin(), groups);
+  const Desc ours(sizes, kFloat, groups > 1 ? Tag::gohwi : Tag::ohwi);
+  const Desc any(sizes, kFloat, Tag::any);
+  const dnnl::memory::dims strides = {y.stride, x.stride};
+  const dnnl::memory::dims gaps = {y.dilation - 1, x.dilation - 1};
+  const dnnl::memory::dims padding = {y.padding, x.padding};
+  constexpr auto kDirect = dnnl::algorithm::convolution_direct;
+
+  const auto plan = [&](const dnnl::primitive_desc_base& description, std::initializer_list<int> roles) {
+    const bool gradient = key.pass == Pass::weight_grad;
+    const Desc theirs = gradient ? description.diff_weights_desc(0) : description.weights_desc(0);
+    const dnnl::reorder::primitive_desc reorder(engine(), gradient ? theirs : ours, engine(), gradient ? ours : theirs,
+                                                attributes());
+    return ConvPlan{{description, roles}, {reorder, {DNNL_ARG_FROM, DNNL_ARG_TO}}, theirs.get_size()};
+  };
+  const auto forward = describer<dnnl::convolution_forward>()(dnnl::prop_kind::forward_training, kDirect, input, any,
+                                                              bias, output, strides, gaps, padding, padding);
+  if (key.pass == Pass::input_grad) {
+    return plan(describer<dnnl::convolution_backward_data>(forward)(kDirect, input, any, output, strides, gaps, padding,
+                                                                    padding),
+                {DNNL_ARG_DIFF_DST, DNNL_ARG_WEIGHTS, DNNL_ARG_DIFF_SRC});
+  }
+  if (key.pass == Pass::weight_grad) {
+    return plan(describer<dnnl::convolution_backward_weights>(forward)(kDirect, input, any, output, strides, gaps,
+                                                                       padding, padding),
+                {DNNL_ARG_DIFF_DST, DNNL_ARG_SRC, DNNL_ARG_DIFF_WEIGHTS});
+  }
+  if (key.pass == Pass::forward) return plan(forward, {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST});
+  return plan(forward, {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST, DNNL_ARG_BIAS});
+}
+
+// A network has three plans for each distinct layer, and all must stay.
+constexpr size_t kConvPlans = 1024;
+
+void apply_weight(const ConvKey& key, const float* source, const float* weight, const float* bias, float* target) {
+  translating_errors([&] {
+    const ConvPlan& plan = cached<plan_conv, kConvPlans>(key);
+    const Scratch<std::byte> blocked(plan.weight_bytes);
+    plan.reorder.run({weight, blocked.data()});
+    if (bias) return plan.convolve.run({source, blocked.data(), target, bias});
+    plan.convolve.run({source, blocked.data(), target});
+  });
+}
+
+void forward(const ConvShape& shape, const float* x, const float* weight, const float* bias, float* y) {
+  apply_weight({shape, bias ? Pass::forward_with_bias : Pass::forward}, x, weight, bias, y);
+}
+
+void input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) {
+  apply_weight({shape, Pass::input_grad}, dy, weight, nullptr, dx);
+}
+
+void weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) {
+  translating_errors([&] {
+    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad});
+    const Scratch<std::byte> blocked(plan.weight_bytes);
+    plan.convolve.run({dy, x, blocked.data()});
+    plan.reorder.run({blocked.data(), dweight});
+  });
+}
+
+// Dense matrices, of which there may be one for the whole batch.
+struct Matrices {
+  int64_t count;
+  int64_t rows;
+  int64_t columns;
+  int64_t transposed;
+
+  Desc describe() const { return {{count, rows, columns}, kFloat, transposed ? Tag::acb : Tag::abc}; }
+};
+
+struct MatmulKey {
+  Matrices a;
+  Matrices b;
+  int64_t threads = omp_get_max_threads();
+};
+
+Step plan_matmul(const MatmulKey& key) {
+  const Matrices out = {std::max(key.a.count, key.b.count), key.a.rows, key.b.columns, false};
+  return {describer<dnnl::matmul>()(key.a.describe(), key.b.describe(), out.describe()),
+          {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}};
+}
+
+// Copies `tensor` unless it is dense by rows or by columns: oneDNN runs other strides through scalar loops.
+Matrices make_dense(LocalTensor& tensor, bool may_share) {
+  if (may_share && tensor.strides[0] == 0) tensor.shape[0] = 1;
+  Meta flipped = tensor;
+  std::swap(flipped.shape[1], flipped.shape[2]);
+  std::swap(flipped.strides[1], flipped.strides[2]);
+  if (!tensor.is_contiguous() && !flipped.is_contiguous()) {
+    const LocalTensor dense = LocalTensor::empty(Meta::contiguous(tensor.shape, float32));
+    copy(tensor, dense);
+    tensor = dense;
+  }
+  return {tensor.shape[0], tensor.shape[1], tensor.shape[2], !tensor.is_contiguous()};
+}
+
+}  // namespace
+
+ConvPasses<float> onednn_conv() { return {forward, input_grad, weight_grad}; }
+
+void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
+  LocalTensor left = a;
+  LocalTensor right = b;
+  // One operand must keep the batch, which oneDNN does not take from the output.
+  const MatmulKey key = {make_dense(left, b.strides[0] != 0), make_dense(right, true)};
+  translating_errors([&] { cached<plan_matmul>(key).run({left.bytes(), right.bytes(), out.bytes()}); });
+}
+
+}  // namespace oneflow::detail::cpu
