@@ -46,4 +46,14 @@ void vectorized(const Body& body) {
   body(BaselineRegisters{});
 }
 
+/// Builds the extra versions only for the types and ops that repay their compile time and size.
+template <bool kWorthwhile, class Body>
+void vectorized_if(const Body& body) {
+  if constexpr (kWorthwhile) {
+    vectorized(body);
+  } else {
+    body(BaselineRegisters{});
+  }
+}
+
 }  // namespace oneflow::detail::cpu

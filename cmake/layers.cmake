@@ -1,0 +1,26 @@
+# A layer is an object library that sees only the headers of what it links, so the compiler enforces their order.
+function(oneflow_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/src/*.cc)
+  add_library(oneflow_${name} OBJECT ${sources})
+  target_include_directories(oneflow_${name} PUBLIC ${PROJECT_SOURCE_DIR}/${folder}/include
+                                             PRIVATE ${PROJECT_SOURCE_DIR}/${folder}/src)
+  target_link_libraries(oneflow_${name} ${ARGN})
+endfunction()
+
+# The layers whose headers users get, but for those in a folder named internal.
+set(ONEFLOW_PUBLIC_FOLDERS oneflow_core functional api)
+
+# Joins the layers into liboneflow.
+function(oneflow_library)
+  list(TRANSFORM ARGN PREPEND oneflow_ OUTPUT_VARIABLE layers)
+  add_library(oneflow SHARED)
+  add_library(oneflow::oneflow ALIAS oneflow)
+  target_link_libraries(oneflow PRIVATE ${layers})
+  target_link_options(oneflow PRIVATE LINKER:--as-needed LINKER:-Bsymbolic-functions)
+  target_compile_features(oneflow INTERFACE cxx_std_20)
+  foreach(folder IN LISTS ONEFLOW_PUBLIC_FOLDERS)
+    target_include_directories(oneflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${folder}/include>)
+  endforeach()
+  set_target_properties(oneflow PROPERTIES VERSION ${PROJECT_VERSION}
+                                           SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "oneflow/core/internal/local_tensor.h"
+
+namespace oneflow::detail {
+
+/// `index` is int64 with any strides, and a value of it counts from the end if it is negative and `wrap` is set.
+struct IndexKernels {
+  /// out[..., i, ...] = x[..., index[..., i, ...], ...]. Throws IndexError for an index out of range.
+  void (*gather)(const LocalTensor& x, int dim, const LocalTensor& index, bool wrap, const LocalTensor& out);
+  /// The transpose of gather, for float32 and float64: `out` is zeroed, then gets each of `values` added at its index.
+  void (*scatter_sum)(const LocalTensor& values, int dim, const LocalTensor& index, const LocalTensor& out);
+  /// The positions at which the 1-dim bool `mask` is true. `out` has exactly as many elements.
+  void (*true_positions)(const LocalTensor& mask, const LocalTensor& out);
+};
+
+}  // namespace oneflow::detail

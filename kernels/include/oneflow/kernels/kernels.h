@@ -1,0 +1,32 @@
+#pragma once
+
+#include "oneflow/kernels/elementwise.h"
+#include "oneflow/kernels/index.h"
+#include "oneflow/kernels/linear.h"
+#include "oneflow/kernels/norm.h"
+#include "oneflow/kernels/optim.h"
+#include "oneflow/kernels/pool.h"
+#include "oneflow/kernels/random.h"
+#include "oneflow/kernels/reduce.h"
+#include "oneflow/kernels/softmax.h"
+
+namespace oneflow::detail {
+
+/// What a back end implements. Functors have checked the arguments and allocated the outputs, so a kernel throws only
+/// for a bad value in the data or for want of memory, and then before it has changed an operand.
+struct Kernels {
+  ElementwiseKernels elementwise;
+  IndexKernels index;
+  LinearKernels linear;
+  NormKernels norm;
+  OptimKernels optim;
+  PoolKernels pool;
+  RandomKernels random;
+  ReduceKernels reduce;
+  SoftmaxKernels softmax;
+};
+
+/// Throws DeviceError for a device that cannot be used.
+const Kernels& kernels_for(Device device);
+
+}  // namespace oneflow::detail
