@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "oneflow/functional/tensor.h"
+
+namespace oneflow {
+
+/// Whether the calling thread records ops for backward.
+ONEFLOW_API bool is_grad_enabled();
+
+/// Turns recording on or off for the calling thread, until the end of its scope.
+class ONEFLOW_API GradMode {
+ public:
+  [[nodiscard]] explicit GradMode(bool enabled);
+  GradMode(const GradMode&) = delete;
+  GradMode& operator=(const GradMode&) = delete;
+  ~GradMode();
+
+ private:
+  bool previous_;
+};
+
+/// Within its scope, results do not require grad and leaves may be changed in place.
+struct NoGrad : GradMode {
+  [[nodiscard]] NoGrad() : GradMode(false) {}
+};
+
+namespace detail {
+class FunctionNode;
+}  // namespace detail
+
+namespace autograd {
+
+/// An op with a gradient of the user's own. apply() runs it, and keeps the object until backward has run.
+class ONEFLOW_API Function {
+ public:
+  Function() = default;
+  Function(Function&&) = default;
+  Function& operator=(Function&&) = default;
+  virtual ~Function() = default;
+
+  /// For error messages.
+  virtual std::string name() const { return "Function"; }
+
+  /// Runs without recording, and must not change inputs that require grad.
+  virtual std::vector<Tensor> forward(const std::vector<Tensor>& inputs) = 0;
+
+  /// Takes a gradient for each output, zeros for the unused ones, and returns one for each input, undefined for none.
+  virtual std::vector<Tensor> backward(const std::vector<Tensor>& output_grads) = 0;
+
+ protected:
+  /// Keeps tensors for backward, which then throws AutogradError if one has been changed in place.
+  void save_for_backward(const std::vector<Tensor>& tensors);
+  /// What save_for_backward got. Only in backward.
+  std::vector<Tensor> saved_tensors() const;
+  /// Whether the gradient of that input will be used.
+  bool needs_input_grad(size_t input) const;
+
+ private:
+  friend class detail::FunctionNode;
+
+  detail::FunctionNode& node() const;
+
+  detail::FunctionNode* node_ = nullptr;
+};
+
+/// Runs `function` and records it for backward.
+ONEFLOW_API std::vector<Tensor> apply(std::unique_ptr<Function> function, const std::vector<Tensor>& inputs);
+
+template <class F>
+  requires std::is_base_of_v<Function, F>
+std::vector<Tensor> apply(F function, const std::vector<Tensor>& inputs) {
+  return autograd::apply(std::make_unique<F>(std::move(function)), inputs);
+}
+
+/// Runs `callback` when the backward pass that is running on this thread has accumulated every gradient. For hooks and
+/// Function::backward; elsewhere it throws AutogradError.
+ONEFLOW_API void queue_callback(std::function<void()> callback);
+
+}  // namespace autograd
+}  // namespace oneflow

@@ -1,0 +1,94 @@
+#pragma once
+
+#include "oneflow/functional/tensor.h"
+
+// Elementwise ops on two operands, each a tensor or a number. They broadcast and promote types as PyTorch does, and
+// throw ShapeError, DTypeError or DeviceError for operands that do not go together. Integers wrap on overflow.
+
+namespace oneflow {
+
+/// a + alpha * b. Throws DTypeError for a floating-point `alpha` with integer operands.
+ONEFLOW_API Tensor add(Operand a, Operand b, Scalar alpha = 1);
+/// a - alpha * b. Throws DTypeError for a bool operand.
+ONEFLOW_API Tensor sub(Operand a, Operand b, Scalar alpha = 1);
+ONEFLOW_API Tensor mul(Operand a, Operand b);
+/// True division: integers give float32.
+ONEFLOW_API Tensor div(Operand a, Operand b);
+/// Rounds the quotient down. This and the next two throw ValueError for an integer divisor of 0.
+ONEFLOW_API Tensor floor_divide(Operand a, Operand b);
+/// Has the sign of `b`, as Python's % does.
+ONEFLOW_API Tensor remainder(Operand a, Operand b);
+/// Has the sign of `a`, as C's does.
+ONEFLOW_API Tensor fmod(Operand a, Operand b);
+/// Throws ValueError for integers raised to a negative number.
+ONEFLOW_API Tensor pow(Operand a, Operand b);
+/// NaN if either is. A tie shares the gradient equally.
+ONEFLOW_API Tensor maximum(Operand a, Operand b);
+ONEFLOW_API Tensor minimum(Operand a, Operand b);
+/// The angle of the point with y = `a` and x = `b`.
+ONEFLOW_API Tensor atan2(Operand a, Operand b);
+
+// Comparisons give bool. An integer out of the other operand's range keeps its value.
+ONEFLOW_API Tensor eq(Operand a, Operand b);
+ONEFLOW_API Tensor ne(Operand a, Operand b);
+ONEFLOW_API Tensor lt(Operand a, Operand b);
+ONEFLOW_API Tensor le(Operand a, Operand b);
+ONEFLOW_API Tensor gt(Operand a, Operand b);
+ONEFLOW_API Tensor ge(Operand a, Operand b);
+
+// These take any dtype, with nonzero as true, and give bool.
+ONEFLOW_API Tensor logical_and(Operand a, Operand b);
+ONEFLOW_API Tensor logical_or(Operand a, Operand b);
+ONEFLOW_API Tensor logical_xor(Operand a, Operand b);
+
+// These take integers, and but for the shifts, bools.
+ONEFLOW_API Tensor bitwise_and(Operand a, Operand b);
+ONEFLOW_API Tensor bitwise_or(Operand a, Operand b);
+ONEFLOW_API Tensor bitwise_xor(Operand a, Operand b);
+ONEFLOW_API Tensor bitwise_left_shift(Operand a, Operand b);
+ONEFLOW_API Tensor bitwise_right_shift(Operand a, Operand b);
+
+/// `a` where the bool `condition` is true, else `b`.
+ONEFLOW_API Tensor where(const Tensor& condition, Operand a, Operand b);
+
+/// Whether the shapes and all values are equal.
+ONEFLOW_API bool equal(const Tensor& a, const Tensor& b);
+
+struct CloseOptions {
+  double rtol = 1e-5;
+  double atol = 1e-8;
+  bool equal_nan = false;
+};
+
+/// Whether |a - b| <= atol + rtol * |b| everywhere.
+ONEFLOW_API bool allclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
+
+inline Tensor operator+(Operand a, Operand b) { return add(a, b); }
+inline Tensor operator-(Operand a, Operand b) { return sub(a, b); }
+inline Tensor operator*(Operand a, Operand b) { return mul(a, b); }
+inline Tensor operator/(Operand a, Operand b) { return div(a, b); }
+inline Tensor operator%(Operand a, Operand b) { return remainder(a, b); }
+inline Tensor operator&(Operand a, Operand b) { return bitwise_and(a, b); }
+inline Tensor operator|(Operand a, Operand b) { return bitwise_or(a, b); }
+inline Tensor operator^(Operand a, Operand b) { return bitwise_xor(a, b); }
+inline Tensor operator<<(Operand a, Operand b) { return bitwise_left_shift(a, b); }
+inline Tensor operator>>(Operand a, Operand b) { return bitwise_right_shift(a, b); }
+inline Tensor operator==(Operand a, Operand b) { return eq(a, b); }
+inline Tensor operator!=(Operand a, Operand b) { return ne(a, b); }
+inline Tensor operator<(Operand a, Operand b) { return lt(a, b); }
+inline Tensor operator<=(Operand a, Operand b) { return le(a, b); }
+inline Tensor operator>(Operand a, Operand b) { return gt(a, b); }
+inline Tensor operator>=(Operand a, Operand b) { return ge(a, b); }
+
+inline const Tensor& operator+=(const Tensor& a, Operand b) { return a.add_(b); }
+inline const Tensor& operator-=(const Tensor& a, Operand b) { return a.sub_(b); }
+inline const Tensor& operator*=(const Tensor& a, Operand b) { return a.mul_(b); }
+inline const Tensor& operator/=(const Tensor& a, Operand b) { return a.div_(b); }
+inline const Tensor& operator%=(const Tensor& a, Operand b) { return a.remainder_(b); }
+inline const Tensor& operator&=(const Tensor& a, Operand b) { return a.bitwise_and_(b); }
+inline const Tensor& operator|=(const Tensor& a, Operand b) { return a.bitwise_or_(b); }
+inline const Tensor& operator^=(const Tensor& a, Operand b) { return a.bitwise_xor_(b); }
+inline const Tensor& operator<<=(const Tensor& a, Operand b) { return a.bitwise_left_shift_(b); }
+inline const Tensor& operator>>=(const Tensor& a, Operand b) { return a.bitwise_right_shift_(b); }
+
+}  // namespace oneflow

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "oneflow/core/internal/pool.h"
+#include "oneflow/functional/tensor.h"
+
+namespace oneflow::detail {
+
+class Node;
+class GradSink;
+
+/// Where the gradient of one input goes, and the shape and dtype it must have there. `node` is null if nowhere.
+struct Edge {
+  Ref<Node> node;
+  uint32_t output = 0;
+  DType dtype = float32;
+  Shape shape;
+};
+
+/// Callbacks that their handles can remove, also from inside one of them.
+template <class Function>
+class HookList {
+ public:
+  HookHandle add(Function function) {
+    std::erase_if(slots_, [](const auto& slot) { return slot->removed; });
+    const std::weak_ptr<Slot> slot = slots_.emplace_back(std::make_shared<Slot>(Slot{std::move(function), false}));
+    return HookHandle([slot] {
+      if (const auto alive = slot.lock()) alive->removed = true;
+    });
+  }
+
+  template <class Call>
+  void for_each(const Call& call) const {
+    const PoolVector<std::shared_ptr<Slot>> snapshot(slots_.begin(), slots_.end());
+    for (const auto& slot : snapshot) {
+      if (!slot->removed) call(slot->function);
+    }
+  }
+
+ private:
+  struct Slot {
+    Function function;
+    bool removed;
+  };
+
+  std::vector<std::shared_ptr<Slot>> slots_;
+};
+
+/// What the user has attached to one output of a node.
+struct OutputHooks {
+  HookList<std::function<Tensor(const Tensor&)>> hooks;
+  Ref<GradSink> retained;
+};
+
+/// One recorded op. It owns the nodes of its inputs but never a tensor that has a node, so the graph has no cycles.
+class Node : public RefCounted, public Pooled {
+ public:
+  virtual std::string name() const = 0;
+
+  /// Fills `input_grads`, one for each edge. At least one of `output_grads` is defined.
+  virtual void backward(std::span<Tensor> output_grads, std::span<Tensor> input_grads) = 0;
+
+  /// Adds the edge of the next input, which is null if absent.
+  void add_input(const Tensor* input);
+  void add_edge(Edge edge) { edges_.push_back(std::move(edge)); }
+  void reserve_edges(size_t count) { edges_.reserve(count); }
+  const PoolVector<Edge>& edges() const { return edges_; }
+
+  /// Keeps the data of `tensor`, without its history, under a number of the caller's choice.
+  void save(int slot, const Tensor& tensor);
+  /// Undefined if nothing was saved there.
+  const Tensor& saved(int slot) const;
+  /// Throws AutogradError if a saved tensor has been overwritten or released.
+  void require_saved_intact() const;
+  /// Frees what only backward needs.
+  void release_saved();
+
+  OutputHooks& hooks_of(uint32_t output);
+  /// Null if nothing is attached.
+  OutputHooks* find_hooks(uint32_t output) const { return hooks_ ? (*hooks_)[output].get() : nullptr; }
+
+  /// Larger for nodes that their thread made later.
+  uint64_t sequence() const { return sequence_; }
+  uint32_t output_count() const { return output_count_; }
+
+ protected:
+  explicit Node(uint32_t output_count);
+  ~Node() override;
+
+  void set_output_count(uint32_t count) { output_count_ = count; }
+  void set_sequence(uint64_t sequence) { sequence_ = sequence; }
+
+ private:
+  struct Saved {
+    int slot;
+    uint64_t version;
+    Tensor tensor;
+  };
+
+  void destroy() final;
+
+  PoolVector<Edge> edges_;
+  PoolVector<Saved> saved_;
+  std::unique_ptr<std::vector<std::unique_ptr<OutputHooks>>> hooks_;
+  Node* next_to_destroy_ = nullptr;
+  uint64_t sequence_;
+  uint32_t output_count_;
+  bool released_ = false;
+};
+
+}  // namespace oneflow::detail

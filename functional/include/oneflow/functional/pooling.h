@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+
+#include "oneflow/functional/tensor.h"
+
+// Pooling of floating-point (N, C, H, W) or (C, H, W) tensors. Results are channels-last in memory.
+
+namespace oneflow {
+
+struct MaxPool2dOptions {
+  std::optional<Size2d> stride = {};  ///< The kernel size by default.
+  Size2d padding = 0;                 ///< At most half the kernel size.
+  Size2d dilation = 1;
+  bool ceil_mode = false;  ///< Keeps a last window that runs past the edge.
+};
+
+/// The largest value of each window. NaN wins, and the first of a tie gets the gradient.
+ONEFLOW_API Tensor max_pool2d(const Tensor& x, Size2d kernel_size, const MaxPool2dOptions& options = {});
+
+struct AvgPool2dOptions {
+  std::optional<Size2d> stride = {};  ///< The kernel size by default.
+  Size2d padding = 0;                 ///< At most half the kernel size.
+  bool ceil_mode = false;             ///< Keeps a last window that runs past the edge.
+  bool count_include_pad = true;      ///< Counts the padding as zeros.
+};
+
+ONEFLOW_API Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, const AvgPool2dOptions& options = {});
+
+// These choose the windows that give `output_size`.
+ONEFLOW_API Tensor adaptive_max_pool2d(const Tensor& x, Size2d output_size);
+ONEFLOW_API Tensor adaptive_avg_pool2d(const Tensor& x, Size2d output_size);
+
+}  // namespace oneflow

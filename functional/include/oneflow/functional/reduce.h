@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "oneflow/functional/tensor.h"
+
+// Reductions over `dims`, or over all of them if `dims` is empty. With `keepdim` those stay, with size 1.
+// They throw IndexError for a dim out of range, and ValueError for one given twice.
+
+namespace oneflow {
+
+/// Integers and bools give int64. Floats are accumulated in float64.
+ONEFLOW_API Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+ONEFLOW_API Tensor prod(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+/// Throws DTypeError unless `x` is floating-point.
+ONEFLOW_API Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+
+/// Whether any, or all, elements are nonzero.
+ONEFLOW_API Tensor any(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+ONEFLOW_API Tensor all(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+
+// For the extremes NaN wins, and reducing a dim of size 0 throws ShapeError.
+
+/// Ties share the gradient equally.
+ONEFLOW_API Tensor amax(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+ONEFLOW_API Tensor amin(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
+inline Tensor max(const Tensor& x) { return amax(x); }
+inline Tensor min(const Tensor& x) { return amin(x); }
+
+/// The first position of the extreme along `dim`, or in the flattened tensor.
+ONEFLOW_API Tensor argmax(const Tensor& x, std::optional<int64_t> dim = {}, bool keepdim = false);
+ONEFLOW_API Tensor argmin(const Tensor& x, std::optional<int64_t> dim = {}, bool keepdim = false);
+
+struct ValuesAndIndices {
+  Tensor values;
+  Tensor indices;
+};
+
+/// The extremes along `dim` with their first positions, which alone get the gradient.
+ONEFLOW_API ValuesAndIndices max(const Tensor& x, int64_t dim, bool keepdim = false);
+ONEFLOW_API ValuesAndIndices min(const Tensor& x, int64_t dim, bool keepdim = false);
+
+}  // namespace oneflow

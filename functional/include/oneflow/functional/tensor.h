@@ -1,0 +1,245 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <iosfwd>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "oneflow/core/device.h"
+#include "oneflow/core/dtype.h"
+#include "oneflow/core/error.h"
+#include "oneflow/core/ref.h"
+#include "oneflow/core/scalar.h"
+#include "oneflow/core/shape.h"
+#include "oneflow/functional/hook_handle.h"
+#include "oneflow/functional/slice.h"
+
+namespace oneflow {
+
+class Tensor;
+
+namespace detail {
+struct TensorImpl;
+struct TensorAccess;
+}  // namespace detail
+
+/// An argument that is a tensor or a number. It borrows the tensor, so it is for parameters only.
+class Operand {
+ public:
+  Operand(const Tensor& tensor) : tensor_(&tensor) {}
+  Operand(Scalar scalar) : scalar_(scalar) {}
+  template <class T>
+    requires std::is_arithmetic_v<T>
+  Operand(T value) : scalar_(value) {}
+
+  /// Null for a number.
+  const Tensor* tensor() const { return tensor_; }
+  const Scalar& scalar() const { return scalar_; }
+
+ private:
+  const Tensor* tensor_ = nullptr;
+  Scalar scalar_;
+};
+
+/// An order of elements in memory. With channels_last, dim 1 varies fastest; shapes read N, C, H, W either way.
+enum class MemoryFormat : uint8_t { contiguous, channels_last };
+
+struct BackwardOptions {
+  bool retain_graph = false;  ///< Keeps the saved tensors, so that backward can run through them again.
+};
+
+/// A handle to an n-dimensional array. Copies of the handle share the data, which is why in-place methods are const.
+/// Using a default-constructed, undefined tensor throws ValueError.
+class ONEFLOW_API Tensor {
+ public:
+  Tensor() = default;
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  /// Rebinds the handle. `x[0] = y` would write nothing, so it does not compile: use `x[0].copy_(y)`.
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+
+  bool defined() const { return static_cast<bool>(impl_); }
+  /// Whether both handles refer to one tensor.
+  bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
+
+  Shape shape() const;
+  Strides strides() const;
+  int64_t dim() const;
+  /// Throws IndexError for a dim out of range.
+  int64_t size(int64_t dim) const;
+  int64_t numel() const;
+  DType dtype() const;
+  Device device() const;
+  bool is_contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
+
+  // Reading values. `T` is an element type, to which the values are cast.
+
+  /// The value of a tensor with one element. Throws ShapeError for any other.
+  template <class T>
+  T item() const {
+    T value;
+    read(&value, dtype_of<T>, 1);
+    return value;
+  }
+
+  /// The values in row-major order, whatever the layout.
+  template <class T>
+  std::vector<T> to_vector() const {
+    if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<uint8_t> bytes = to(bool_).to_vector<uint8_t>();
+      return {bytes.begin(), bytes.end()};
+    } else {
+      std::vector<T> values(static_cast<size_t>(numel()));
+      read(values.data(), dtype_of<T>, numel());
+      return values;
+    }
+  }
+
+  /// The first element; the others lie at strides() from it. Autograd does not see writes through it.
+  void* data_ptr() const;
+  /// The same, typed. Throws DTypeError unless `T` is the element type.
+  template <class T>
+  T* data_ptr() const {
+    return static_cast<T*>(checked_data_ptr(dtype_of<std::remove_const_t<T>>));
+  }
+
+  // Copies. All but clone return this tensor itself when it is already as asked.
+
+  /// Floats are truncated toward zero for an integer type; those out of its range saturate, and NaN becomes 0.
+  Tensor to(DType dtype) const;
+  Tensor to(Device device) const;
+  Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
+  /// A dense copy that keeps the order of dims in memory.
+  Tensor clone() const;
+
+  // Views. They share this tensor's data, so writing to one writes to it.
+
+  /// One size may be -1, to be worked out. It is a copy if the layout allows no view.
+  Tensor reshape(const Shape& shape) const;
+  /// Like reshape, but throws ShapeError where that would copy.
+  Tensor view(const Shape& shape) const;
+  /// Merges the dims from `start_dim` to `end_dim`, inclusive, as reshape does.
+  Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
+  /// Drops those of `dims` that have size 1; all such dims if `dims` is empty.
+  Tensor squeeze(const Dims& dims = {}) const;
+  Tensor unsqueeze(int64_t dim) const;
+  Tensor permute(const Dims& order) const;
+  Tensor transpose(int64_t dim0, int64_t dim1) const;
+  /// Transposes a matrix. Throws ShapeError for more than 2 dims.
+  Tensor t() const;
+  /// Repeats dims of size 1 and adds leading ones, without copying. -1 keeps a size.
+  Tensor expand(const Shape& shape) const;
+  /// Picks one position of `dim`, and drops the dim. Throws IndexError.
+  Tensor select(int64_t dim, int64_t index) const;
+  Tensor slice(int64_t dim, const Slice& range) const;
+  /// `length` positions from `start`. Unlike slice, it throws IndexError if they are not all there.
+  Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
+  /// Python's x[0, 1:3, ..., None] is x.index({0, Slice{1, 3}, ellipsis, new_axis}).
+  Tensor index(std::initializer_list<Index> indices) const;
+  Tensor operator[](int64_t index) const { return select(0, index); }
+  Tensor operator[](const Slice& range) const { return slice(0, range); }
+
+  /// A copy, not a view: the rows that integer `indices` name, or the elements where a bool mask over the leading dims
+  /// is true.
+  Tensor operator[](const Tensor& indices) const;
+
+  // In-place ops; binary.h and unary.h say what they compute. An operand must expand to this shape, and the result's
+  // kind of dtype must fit this one. They throw InplaceError if this tensor is, or views, a leaf that requires grad
+  // (outside NoGrad), is an expanded view, or shares memory with the operand in another arrangement.
+
+  /// Casts as to() does.
+  const Tensor& copy_(const Tensor& source) const;
+  /// Throws ValueError if the dtype cannot hold `value`.
+  const Tensor& fill_(Scalar value) const;
+  const Tensor& zero_() const { return fill_(0); }
+  const Tensor& uniform_(double low = 0, double high = 1) const;
+  const Tensor& normal_(double mean = 0, double std = 1) const;
+
+  const Tensor& add_(Operand other, Scalar alpha = 1) const;
+  const Tensor& sub_(Operand other, Scalar alpha = 1) const;
+  const Tensor& mul_(Operand other) const;
+  const Tensor& div_(Operand other) const;
+  const Tensor& floor_divide_(Operand other) const;
+  const Tensor& remainder_(Operand other) const;
+  const Tensor& fmod_(Operand other) const;
+  const Tensor& pow_(Operand other) const;
+  const Tensor& atan2_(Operand other) const;
+  const Tensor& eq_(Operand other) const;
+  const Tensor& ne_(Operand other) const;
+  const Tensor& lt_(Operand other) const;
+  const Tensor& le_(Operand other) const;
+  const Tensor& gt_(Operand other) const;
+  const Tensor& ge_(Operand other) const;
+  const Tensor& logical_and_(Operand other) const;
+  const Tensor& logical_or_(Operand other) const;
+  const Tensor& logical_xor_(Operand other) const;
+  const Tensor& bitwise_and_(Operand other) const;
+  const Tensor& bitwise_or_(Operand other) const;
+  const Tensor& bitwise_xor_(Operand other) const;
+  const Tensor& bitwise_left_shift_(Operand other) const;
+  const Tensor& bitwise_right_shift_(Operand other) const;
+
+  const Tensor& neg_() const;
+  const Tensor& abs_() const;
+  const Tensor& exp_() const;
+  const Tensor& log_() const;
+  const Tensor& sqrt_() const;
+  const Tensor& tanh_() const;
+  const Tensor& sigmoid_() const;
+  const Tensor& relu_() const;
+  const Tensor& logical_not_() const;
+  const Tensor& bitwise_not_() const;
+
+  // Autograd.
+
+  bool requires_grad() const;
+  /// Throws DTypeError unless the tensor is floating-point, and AutogradError for turning it off on a non-leaf.
+  const Tensor& requires_grad_(bool requires_grad = true) const;
+  /// Whether no recorded op made this tensor.
+  bool is_leaf() const;
+  /// The same data, outside the graph.
+  Tensor detach() const;
+
+  /// Adds the gradient of this tensor to the grad() of each leaf that it came from. `gradient` has this shape, and may
+  /// be left out if there is one element. Throws AutogradError, before any grad() changes, if a saved tensor has been
+  /// overwritten or freed.
+  void backward(const Tensor& gradient = {}, BackwardOptions options = {}) const;
+
+  /// The accumulated gradient of a leaf, or of a tensor that retains it; undefined if there is none.
+  Tensor grad() const;
+  /// Replaces grad(). The shape, dtype and device must be this tensor's.
+  void set_grad(const Tensor& gradient) const;
+  /// Makes grad() undefined.
+  void zero_grad() const;
+  /// Makes a non-leaf accumulate its grad() too.
+  void retain_grad() const;
+  /// Makes `buffer` the memory of this leaf's gradient from now on, also after zero_grad. Undefined stops that.
+  void set_grad_buffer(const Tensor& buffer) const;
+
+  /// Calls `hook` with this tensor's gradient before it is used. A defined result replaces it.
+  HookHandle register_hook(std::function<Tensor(const Tensor& gradient)> hook) const;
+  /// Calls `hook` with this leaf's grad() as soon as a backward pass has added all it has to it.
+  HookHandle register_grad_ready_hook(std::function<void(const Tensor& grad)> hook) const;
+
+  /// Makes this leaf, through every handle, use the data of `other`, in any shape, dtype and device. Its hooks stay;
+  /// its gradient and gradient buffer are dropped.
+  void set_data(const Tensor& other) const;
+
+ private:
+  friend struct detail::TensorAccess;
+
+  void read(void* values, DType dtype, int64_t count) const;
+  void* checked_data_ptr(DType dtype) const;
+
+  detail::Ref<detail::TensorImpl> impl_;
+};
+
+/// The values as PyTorch prints them; a tensor of over 1,000 elements shows only its edges.
+ONEFLOW_API std::string to_string(const Tensor& tensor);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace oneflow

@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "autograd/history.h"
+#include "oneflow/functional/autograd.h"
+#include "oneflow/functional/creation.h"
+
+namespace oneflow {
+namespace detail {
+
+/// A user's Function in the graph.
+class FunctionNode final : public Node {
+ public:
+  FunctionNode(std::unique_ptr<autograd::Function> function, const std::vector<Tensor>& inputs)
+      : Node(0), function_(std::move(function)) {
+    function_->node_ = this;
+    for (const Tensor& input : inputs) add_input(input.defined() && is_grad_enabled() ? &input : nullptr);
+  }
+
+  std::string name() const override { return function_->name(); }
+  bool needs_grad(size_t input) const { return input < edges().size() && edges()[input].node; }
+
+  std::vector<Tensor> forward(const std::vector<Tensor>& inputs) {
+    const NoGrad no_grad;
+    const std::vector<uint64_t> versions = versions_of_tracked(inputs);
+    std::vector<Tensor> outputs = function_->forward(inputs);
+    if (versions.empty()) return outputs;
+    if (versions != versions_of_tracked(inputs)) {
+      fail<InplaceError>("{} changed an input that requires grad in place", name());
+    }
+    set_output_count(static_cast<uint32_t>(outputs.size()));
+    outputs_.resize(outputs.size());
+    for (uint32_t position = 0; position < outputs.size(); ++position) {
+      if (outputs[position].defined()) outputs[position] = adopt_output(position, outputs, inputs);
+    }
+    return outputs;
+  }
+
+  void backward(std::span<Tensor> output_grads, std::span<Tensor> input_grads) override {
+    std::vector<Tensor> grads(output_grads.begin(), output_grads.end());
+    for (size_t position = 0; position < grads.size(); ++position) {
+      const Output& output = outputs_[position];
+      if (!grads[position].defined()) grads[position] = zeros(output.shape, output.options);
+    }
+    std::vector<Tensor> results = function_->backward(grads);
+    if (results.size() != input_grads.size()) {
+      fail<AutogradError>("{} gave {} gradients for {} inputs", name(), results.size(), input_grads.size());
+    }
+    std::ranges::move(results, input_grads.begin());
+  }
+
+  void save_all(const std::vector<Tensor>& tensors) {
+    for (const Tensor& tensor : tensors) {
+      if (tensor.defined()) save(saved_count_, tensor);
+      ++saved_count_;
+    }
+  }
+
+  std::vector<Tensor> all_saved() const {
+    std::vector<Tensor> tensors(static_cast<size_t>(saved_count_));
+    for (int slot = 0; slot < saved_count_; ++slot) tensors[slot] = saved(slot);
+    return tensors;
+  }
+
+ private:
+  struct Output {
+    Shape shape;
+    TensorOptions options;
+  };
+
+  std::vector<uint64_t> versions_of_tracked(const std::vector<Tensor>& inputs) const {
+    std::vector<uint64_t> versions;
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      if (needs_grad(input)) versions.push_back(local_of(inputs[input]).storage->version());
+    }
+    return versions;
+  }
+
+  // An output that shares memory with an input or another output is copied: a later write to it would change that
+  // tensor's value but not its history.
+  Tensor adopt_output(uint32_t position, const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs) {
+    const Tensor& value = outputs[position];
+    outputs_[position] = {value.shape(), {.dtype = value.dtype(), .device = value.device()}};
+    if (!is_floating_point(value.dtype())) return value;
+    const auto shares_memory = [&](const Tensor& other) {
+      return other.defined() && local_of(other).storage == local_of(value).storage;
+    };
+    const bool is_alias = std::ranges::any_of(inputs, shares_memory) ||
+                          std::any_of(outputs.begin(), outputs.begin() + position, shares_memory);
+    Tensor output = is_alias ? value.clone() : value.detach();
+    impl_of(output).node = Ref<Node>::share(this);
+    impl_of(output).output = position;
+    return output;
+  }
+
+  std::unique_ptr<autograd::Function> function_;
+  std::vector<Output> outputs_;
+  int saved_count_ = 0;
+};
+
+}  // namespace detail
+
+namespace autograd {
+
+void Function::save_for_backward(const std::vector<Tensor>& tensors) { node().save_all(tensors); }
+
+std::vector<Tensor> Function::saved_tensors() const { return node().all_saved(); }
+
+bool Function::needs_input_grad(size_t input) const { return node().needs_grad(input); }
+
+detail::FunctionNode& Function::node() const {
+  if (!node_) detail::fail<AutogradError>("{} must be run through autograd::apply", name());
+  return *node_;
+}
+
+std::vector<Tensor> apply(std::unique_ptr<Function> function, const std::vector<Tensor>& inputs) {
+  detail::require<ValueError>(function != nullptr, "apply: the function is null");
+  return detail::Ref<detail::FunctionNode>::adopt(new detail::FunctionNode(std::move(function), inputs))
+      ->forward(inputs);
+}
+
+}  // namespace autograd
+}  // namespace oneflow

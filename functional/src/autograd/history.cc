@@ -1,0 +1,127 @@
+#include "autograd/history.h"
+
+#include "autograd/grad_sink.h"
+#include "oneflow/core/internal/context.h"
+#include "oneflow/functional/creation.h"
+#include "oneflow/functional/reduce.h"
+
+namespace oneflow::detail {
+namespace {
+
+/// A node that relates a view to its base by their strides, whichever chain of ops made the view.
+class WindowNode : public Node {
+ protected:
+  WindowNode(const TensorImpl& view, const TensorImpl& base)
+      : Node(1), base_(base.local), view_(view.local), offset_(view.local.offset - base.local.offset) {}
+
+  /// Memory laid out as the base is, so that the view's strides apply to it.
+  Tensor empty_base(Device device) const { return make_tensor(LocalTensor::empty(base_, device)); }
+
+  /// The view's elements in `whole`, each once: expanded dims have size 1.
+  Tensor window_on(const Tensor& whole) const {
+    LocalTensor window{view_, local_of(whole).storage, offset_};
+    for (const int64_t dim : expanded_dims()) window.shape[dim] = 1;
+    return make_tensor(window);
+  }
+
+  Dims expanded_dims() const {
+    Dims dims;
+    for (int dim = 0; dim < view_.dim(); ++dim) {
+      if (view_.strides[dim] == 0 && view_.shape[dim] > 1) dims.push_back(dim);
+    }
+    return dims;
+  }
+
+ private:
+  Meta base_;
+  Meta view_;
+  int64_t offset_;
+};
+
+class ReadWindow final : public WindowNode {
+ public:
+  ReadWindow(const TensorImpl& view, TensorImpl& base) : WindowNode(view, base) { add_edge(edge_to(base)); }
+
+  std::string name() const override { return "a view"; }
+
+  void backward(std::span<Tensor> output_grads, std::span<Tensor> input_grads) override {
+    const Tensor& grad = output_grads[0];
+    const Dims repeated = expanded_dims();
+    input_grads[0] = empty_base(grad.device()).zero_();
+    window_on(input_grads[0]).copy_(repeated.empty() ? grad : sum(grad, repeated, true));
+  }
+};
+
+class WriteWindow final : public WindowNode {
+ public:
+  WriteWindow(const TensorImpl& view, TensorImpl& base, const Ref<Node>& written) : WindowNode(view, base) {
+    add_edge(edge_to(base));
+    add_edge({written, 0, view.local.dtype, view.local.shape});
+  }
+
+  std::string name() const override { return "a write through a view"; }
+
+  void backward(std::span<Tensor> output_grads, std::span<Tensor> input_grads) override {
+    input_grads[0] = empty_base(output_grads[0].device()).copy_(output_grads[0]);
+    const Tensor window = window_on(input_grads[0]);
+    input_grads[1] = window.clone();
+    window.zero_();
+  }
+};
+
+// Hooks stay with the old value, but retain_grad follows the tensor, as in PyTorch.
+void replace_node(TensorImpl& impl, Ref<Node> node) {
+  OutputHooks* old = impl.node ? impl.node->find_hooks(impl.output) : nullptr;
+  if (old && old->retained && node) node->hooks_of(0).retained = std::move(old->retained);
+  impl.node = std::move(node);
+  impl.output = 0;
+}
+
+}  // namespace
+
+void follow_base(TensorImpl& view) {
+  TensorImpl* base = base_of(view);
+  if (!base || view.is_untracked_view || view.node_epoch == base->node_epoch) return;
+  require<AutogradError>(!base->node || !base->local.may_overlap_itself(),
+                         "a view was made before the expanded tensor that it views required grad; make it again");
+  replace_node(view, base->node ? Ref<Node>::adopt(new ReadWindow(view, *base)) : Ref<Node>());
+  view.node_epoch = base->node_epoch;
+}
+
+bool is_leaf_requiring_grad(const TensorImpl& impl) { return impl.node && impl.node.get() == impl.sink.get(); }
+
+void link_view(TensorImpl& view, const Tensor& source) {
+  const TensorImpl& parent = impl_of(source);
+  const bool parent_is_view = base_of(parent) != nullptr;
+  view.base = parent_is_view ? parent.base : source;
+  view.node_epoch = impl_of(view.base).node_epoch;
+  view.data_epoch = impl_of(view.base).data_epoch;
+  view.is_untracked_view = !grad_mode || (parent_is_view && parent.is_untracked_view);
+}
+
+void require_recordable_write(TensorImpl& target) {
+  require<InplaceError>(!is_leaf_requiring_grad(target),
+                        "a leaf Tensor that requires grad is being used in an in-place operation");
+  const TensorImpl* base = base_of(target);
+  if (!base) return;
+  require<InplaceError>(!is_leaf_requiring_grad(*base),
+                        "a view of a leaf Tensor that requires grad is being used in an in-place operation");
+  require<InplaceError>(!target.is_untracked_view,
+                        "a view made under NoGrad is being changed in place outside it, which would lose gradients");
+  require<InplaceError>(!base->local.may_overlap_itself(), "cannot record a write into a view of an expanded tensor");
+}
+
+void record_write(TensorImpl& target, const Ref<Node>& node) {
+  TensorImpl* base = base_of(target);
+  if (!base) {
+    target.base = {};
+    replace_node(target, node);
+    ++target.node_epoch;
+    return;
+  }
+  replace_node(*base, Ref<Node>::adopt(new WriteWindow(target, *base, node)));
+  ++base->node_epoch;
+  follow_base(target);
+}
+
+}  // namespace oneflow::detail

@@ -1,0 +1,167 @@
+#include "dispatch/dispatch.h"
+
+#include <algorithm>
+
+#include "autograd/history.h"
+#include "oneflow/core/internal/context.h"
+#include "oneflow/functional/autograd.h"
+
+namespace oneflow::detail {
+namespace {
+
+bool any_requires_grad(Inputs inputs) {
+  return std::ranges::any_of(inputs, [](const Tensor* input) { return input && current_node(impl_of(*input)); });
+}
+
+/// The node of one call. It takes the inputs before the launch, which may overwrite one, and the outputs after.
+class Recording {
+ public:
+  Recording(const Op& op, Recorder recorder, Inputs inputs, const Storage* overwritten = nullptr)
+      : node_(Ref<Node>::adopt(recorder(op))), saver_(*node_, inputs, overwritten) {
+    node_->reserve_edges(inputs.size());
+    for (const Tensor* input : inputs) node_->add_input(input);
+    op.save(saver_);
+  }
+
+  Ref<Node> finish(std::span<const Tensor> outputs) {
+    for (size_t output = 0; output < outputs.size(); ++output) {
+      if (saver_.wants_output(output)) node_->save(Saver::slot_of_output(output), outputs[output]);
+    }
+    return std::move(node_);
+  }
+
+ private:
+  Ref<Node> node_;
+  Saver saver_;
+};
+
+void require_writable(const Meta& target) {
+  require<InplaceError>(!target.may_overlap_itself(),
+                        "cannot write into an expanded view (shape {}, strides {}), whose elements share memory; "
+                        "clone it first",
+                        target.shape, target.strides);
+}
+
+void require_result_fits(const Functor& functor, Inputs inputs, const Meta& target) {
+  for (const Tensor* input : inputs) {
+    if (!input) continue;
+    require<ShapeError>(expands_to(meta_of(*input).shape, target.shape),
+                        "an operand of shape {} does not broadcast to the target's shape {}", meta_of(*input).shape,
+                        target.shape);
+  }
+  const Tensor result = TensorAccess::adopt(new TensorImpl);
+  functor.infer(Metas(inputs), Results({&result, 1}));
+  const DType dtype = meta_of(result).dtype;
+  const bool fits =
+      is_floating_point(target.dtype) || (target.dtype == bool_ ? dtype == bool_ : !is_floating_point(dtype));
+  require<DTypeError>(fits, "the result type {} cannot be stored in the {} target", dtype, target.dtype);
+}
+
+Tensor untracked_clone(const Tensor& tensor) {
+  const NoGrad no_grad;
+  return tensor.clone();
+}
+
+void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, const Tensor& target) {
+  TensorImpl& impl = impl_of(target);
+  const Device device = impl.local.device();
+  const Device inputs_device = common_device(inputs, functor.takes_host_scalars()).value_or(device);
+  require<DeviceError>(inputs_device == device, "the target is on {} but an operand is on {}", device, inputs_device);
+  const TensorImpl* base = base_of(impl);
+  const bool records =
+      grad_mode && is_floating_point(impl.local.dtype) && (any_requires_grad(inputs) || (base && base->node));
+  if (records) require_recordable_write(impl);
+  require_result_fits(functor, inputs, impl.local);
+  require_writable(impl.local);
+
+  // Operands that may interleave with the target are copied, which is right whether or not they do.
+  constexpr size_t kMaxInputs = 2;
+  std::array<Tensor, kMaxInputs> copies;
+  std::array<const Tensor*, kMaxInputs> sources = {};
+  for (size_t input = 0; input < inputs.size(); ++input) {
+    const Overlap shared = inputs[input] ? overlap(impl.local, local_of(*inputs[input])) : Overlap::none;
+    require<InplaceError>(shared != Overlap::partial,
+                          "an operand shares memory with the target in another arrangement; clone it first");
+    if (shared == Overlap::unknown) copies.at(input) = untracked_clone(*inputs[input]);
+    sources.at(input) = shared == Overlap::unknown ? &copies[input] : inputs[input];
+  }
+
+  std::optional<Recording> recording;
+  if (records) recording.emplace(functor, recorder, inputs, impl.local.storage.get());
+  functor.launch(kernels_for(device), Locals({sources.data(), inputs.size()}), Outputs({&target, 1}));
+  impl.local.storage->bump_version();
+  if (recording) record_write(impl, recording->finish({&target, 1}));
+}
+
+}  // namespace
+
+void Saver::input(size_t input) {
+  const Tensor* tensor = inputs_[input];
+  if (!tensor) return;
+  const bool is_overwritten = local_of(*tensor).storage.get() == overwritten_;
+  is_overwritten ? node_.save(static_cast<int>(input), untracked_clone(*tensor))
+                 : node_.save(static_cast<int>(input), *tensor);
+}
+
+std::optional<Device> common_device(Inputs inputs, bool allow_host_scalars) {
+  std::optional<Device> common;
+  for (const Tensor* input : inputs) {
+    if (!input) continue;
+    const LocalTensor& local = local_of(*input);
+    const Device device = local.device();
+    if (allow_host_scalars && local.dim() == 0 && device.is_cpu()) continue;
+    if (common && *common != device)
+      fail<DeviceError>("the operands are on different devices, {} and {}", *common, device);
+    common = device;
+  }
+  return common;
+}
+
+void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::span<Tensor> outputs, Device device) {
+  try {
+    device = common_device(inputs, functor.takes_host_scalars()).value_or(device);
+    const Kernels& kernels = kernels_for(device);
+    for (Tensor& output : outputs) output = TensorAccess::adopt(new TensorImpl);
+    functor.infer(Metas(inputs), Results(outputs));
+    for (const Tensor& output : outputs) {
+      LocalTensor& local = impl_of(output).local;
+      local.storage = Storage::allocate(static_cast<size_t>(local.numel()) * itemsize(local.dtype), device);
+    }
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      if (inputs[input] && functor.updates(input)) require_writable(meta_of(*inputs[input]));
+    }
+    functor.launch(kernels, Locals(inputs), Outputs(outputs));
+    for (size_t input = 0; input < inputs.size(); ++input) {
+      if (inputs[input] && functor.updates(input)) local_of(*inputs[input]).storage->bump_version();
+    }
+    if (recorder && grad_mode && is_floating_point(meta_of(outputs[0]).dtype) && any_requires_grad(inputs)) {
+      impl_of(outputs[0]).node = Recording(functor, recorder, inputs).finish(outputs);
+    }
+  } catch (Error& error) {
+    error.add_context(functor.name());
+    throw;
+  }
+}
+
+void dispatch_in_place(const Functor& functor, Recorder recorder, Inputs inputs, const Tensor& target) {
+  try {
+    write_in_place(functor, recorder, inputs, target);
+  } catch (Error& error) {
+    error.add_context(std::string(functor.name()) + '_');
+    throw;
+  }
+}
+
+Tensor dispatch_view(const ViewFunctor& functor, Recorder recorder, const Tensor& input) {
+  return in_context(functor.name(), [&] {
+    Tensor output = make_tensor(local_of(input));
+    TensorImpl& view = impl_of(output);
+    functor.restride(view.local);
+    link_view(view, input);
+    const std::array inputs = {&input};
+    if (grad_mode && any_requires_grad(inputs)) view.node = Recording(functor, recorder, inputs).finish({});
+    return output;
+  });
+}
+
+}  // namespace oneflow::detail

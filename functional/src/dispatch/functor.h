@@ -1,0 +1,128 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "oneflow/functional/internal/tensor_impl.h"
+#include "oneflow/kernels/kernels.h"
+
+namespace oneflow::detail {
+
+/// The tensors of a call by position. An optional one that is absent is null.
+using Inputs = std::span<const Tensor* const>;
+
+/// The inputs as `T`: a Meta for inference, a LocalTensor for kernels.
+template <class T, const T& (*kProject)(const Tensor&)>
+class InputsAs {
+ public:
+  explicit InputsAs(Inputs inputs) : inputs_(inputs) {}
+
+  size_t size() const { return inputs_.size(); }
+  const T& operator[](size_t input) const { return kProject(*inputs_[input]); }
+  /// Null if absent.
+  const T* find(size_t input) const { return inputs_[input] ? &kProject(*inputs_[input]) : nullptr; }
+
+ private:
+  Inputs inputs_;
+};
+
+using Metas = InputsAs<Meta, meta_of>;
+using Locals = InputsAs<LocalTensor, local_of>;
+
+/// The outputs as `T`: a Meta for inference to fill, a LocalTensor for kernels to write.
+template <class T>
+class OutputsAs {
+ public:
+  explicit OutputsAs(std::span<const Tensor> outputs) : outputs_(outputs) {}
+
+  size_t size() const { return outputs_.size(); }
+  T& operator[](size_t output) const { return TensorAccess::find(outputs_[output])->local; }
+
+ private:
+  std::span<const Tensor> outputs_;
+};
+
+using Results = OutputsAs<Meta>;
+using Outputs = OutputsAs<const LocalTensor>;
+
+/// What a functor asks to have kept for its gradient.
+class Saver {
+ public:
+  Saver(Node& node, Inputs inputs, const Storage* overwritten)
+      : node_(node), inputs_(inputs), overwritten_(overwritten) {}
+
+  bool needed(size_t input) const { return static_cast<bool>(node_.edges()[input].node); }
+  /// Does nothing for an absent input.
+  void input(size_t input);
+  void output(size_t output = 0) { outputs_ |= 1U << output; }
+  bool wants_output(size_t output) const { return ((outputs_ >> output) & 1U) != 0; }
+
+  static int slot_of_output(size_t output) { return -1 - static_cast<int>(output); }
+
+ private:
+  Node& node_;
+  Inputs inputs_;
+  const Storage* overwritten_;
+  uint32_t outputs_ = 0;
+};
+
+/// What a functor's gradient reads and writes. It may leave a gradient in the broadcast shape and the promoted dtype.
+class Grads {
+ public:
+  Grads(const Node& node, std::span<Tensor> input_grads) : node_(node), input_grads_(input_grads) {}
+
+  size_t size() const { return input_grads_.size(); }
+  bool needed(size_t input) const { return static_cast<bool>(node_.edges()[input].node); }
+  Tensor& operator[](size_t input) { return input_grads_[input]; }
+
+  const Shape& shape(size_t input) const { return node_.edges()[input].shape; }
+  /// Undefined unless saved.
+  const Tensor& input(size_t input) const { return node_.saved(static_cast<int>(input)); }
+  const Tensor& output(size_t output = 0) const { return node_.saved(Saver::slot_of_output(output)); }
+
+ private:
+  const Node& node_;
+  std::span<Tensor> input_grads_;
+};
+
+/// An op as a value that holds its attributes. One that overrides `backward` is recorded for autograd.
+class Op {
+ public:
+  /// It begins the message of every error that the op throws.
+  virtual std::string_view name() const = 0;
+  virtual void save(Saver& /*saver*/) const {}
+  /// `dy` is the gradient of output 0; any others are not differentiable.
+  virtual void backward(Grads& /*grads*/, const Tensor& /*dy*/) const {}
+
+ protected:
+  ~Op() = default;
+};
+
+/// An op that computes its outputs.
+class Functor : public Op {
+ public:
+  /// Checks the inputs, and gives each output its shape, dtype and layout.
+  virtual void infer(Metas in, Results out) const = 0;
+  virtual void launch(const Kernels& kernels, Locals in, Outputs out) const = 0;
+
+  /// Whether a 0-dim CPU tensor may stand among inputs on another device.
+  virtual bool takes_host_scalars() const { return false; }
+  /// Whether the kernel overwrites this input, as state that autograd does not follow.
+  virtual bool updates(size_t /*input*/) const { return false; }
+
+ protected:
+  ~Functor() = default;
+};
+
+/// An op whose output is another window on its input's data.
+class ViewFunctor : public Op {
+ public:
+  /// Checks the attributes, and turns a copy of the input's window into the output's.
+  virtual void restride(LocalTensor& view) const = 0;
+
+ protected:
+  ~ViewFunctor() = default;
+};
+
+}  // namespace oneflow::detail

@@ -1,0 +1,200 @@
+#include <cmath>
+
+#include "dispatch/dispatch.h"
+#include "oneflow/functional/norm.h"
+#include "ops/dtypes.h"
+#include "ops/image_ops.h"
+
+// Batch norm is sums over the batch, then work on each element, in both directions. Each step is a functor of its own,
+// so that the sums of a batch that is split over ranks can be added up in between.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+constexpr std::string_view kName = "batch_norm";
+
+/// The inputs of every functor below that normalises. The last two differ between the directions.
+enum Input : uint8_t { kX, kMean, kVar, kWeight, kBias, kResidual, kDy = kResidual, kY };
+
+int64_t count_per_channel(const Shape& x) { return x.numel() / std::max<int64_t>(x[1], 1); }
+
+Meta per_channel(const Meta& x) { return Meta::contiguous({x.shape[1]}, float64); }
+
+struct ChannelSums final : Functor {
+  std::string_view name() const override { return kName; }
+  void infer(Metas in, Results out) const override { out[0] = Meta::contiguous({2, in[0].shape[1]}, float64); }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    kernels.norm.channel_sums(in[0], out[0]);
+  }
+};
+
+/// The mean and the variance from the sums, which also move the running ones.
+struct Statistics final : Functor {
+  int64_t count;
+  double momentum;
+
+  Statistics(int64_t per_channel, double weight) : count(per_channel), momentum(weight) {}
+  std::string_view name() const override { return kName; }
+  bool updates(size_t input) const override { return input > 0; }
+
+  void infer(Metas in, Results out) const override { out[0] = out[1] = per_channel(in[0]); }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    kernels.norm.statistics(in[0], count, momentum, in.find(1), in.find(2), out[0], out[1]);
+  }
+};
+
+struct Normalizing : Functor {
+  double eps;
+  bool relu;
+
+  Normalizing(double epsilon, bool with_relu) : eps(epsilon), relu(with_relu) {}
+  std::string_view name() const override { return kName; }
+
+  Normalization normalization(Locals in) const {
+    return {in[kMean], in[kVar], in.find(kWeight), in.find(kBias), eps, relu};
+  }
+};
+
+/// The gradients of the weight and the bias and, if y is given, of the residual.
+struct GradSums final : Normalizing {
+  using Normalizing::Normalizing;
+
+  void infer(Metas in, Results out) const override {
+    out[0] = out[1] = per_channel(in[kX]);
+    out[2] = Meta::channels_last(in.find(kY) ? in[kX].shape : Shape{0}, in[kX].dtype);
+  }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    kernels.norm.grad_sums(normalization(in), in[kDy], in[kX], in.find(kY), out[0], out[1], &out[2]);
+  }
+};
+
+struct InputGrad final : Normalizing {
+  enum Sums : uint8_t { kDweight = kDy + 1, kDbias };
+  int64_t count;
+
+  InputGrad(double epsilon, bool with_relu, int64_t per_channel)
+      : Normalizing(epsilon, with_relu), count(per_channel) {}
+
+  void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    if (!in.find(kDweight)) return kernels.norm.input_grad(normalization(in), in[kDy], in[kX], nullptr, out[0]);
+    const NormGradSums sums{in[kDweight], in[kDbias], count};
+    kernels.norm.input_grad(normalization(in), in[kDy], in[kX], &sums, out[0]);
+  }
+};
+
+/// When the statistics are the batch's own, its gradient covers their dependence on x too.
+struct Normalize final : Normalizing {
+  bool batch_statistics;
+  bool has_residual;
+
+  Normalize(double epsilon, bool with_relu, bool training, bool residual)
+      : Normalizing(epsilon, with_relu), batch_statistics(training), has_residual(residual) {}
+
+  void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    kernels.norm.apply(normalization(in), in[kX], in.find(kResidual), out[0]);
+  }
+
+  void save(Saver& saver) const override {
+    for (const Input input : {kX, kMean, kVar, kWeight}) saver.input(input);
+    if (relu) has_residual ? saver.output() : saver.input(kBias);
+  }
+
+  void backward(Grads& grads, const Tensor& output_grad) const override {
+    const Tensor dy = channels_last(output_grad);
+    const Tensor* x = &grads.input(kX);
+    const Tensor* mean = &grads.input(kMean);
+    const Tensor* var = &grads.input(kVar);
+    const Tensor* weight = if_defined(grads.input(kWeight));
+    const Tensor* bias = if_defined(grads.input(kBias));
+    auto [dweight, dbias, masked] =
+        call_for<3>(GradSums(eps, relu), {x, mean, var, weight, bias, &dy, if_defined(grads.output())});
+    if (grads.needed(kX)) {
+      grads[kX] = call(
+          InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
+          {x, mean, var, weight, bias, has_residual ? &masked : &dy, batch_statistics ? &dweight : nullptr, &dbias});
+    }
+    grads[kWeight] = std::move(dweight);
+    grads[kBias] = std::move(dbias);
+    grads[kResidual] = std::move(masked);
+  }
+};
+
+struct Parameters {
+  const Tensor& running_mean;
+  const Tensor& running_var;
+  const Tensor& weight;
+  const Tensor& bias;
+};
+
+// Everything is checked here, since the running statistics change before the last functor runs.
+void check(const Tensor& x, const Tensor& residual, const Parameters& given, const BatchNormOptions& options) {
+  const Shape& shape = meta_of(x).shape;
+  require<ShapeError>(shape.size() >= 2, "expected shape (N, C, ...), but got {}", shape);
+  require_floating(x.dtype());
+  const auto check_per_channel = [&](std::string_view what, const Tensor& tensor) {
+    if (!tensor.defined()) return;
+    require<ShapeError>(tensor.shape() == Shape{shape[1]}, "{} has shape {}, but an input of shape {} has {} channels",
+                        what, tensor.shape(), shape, shape[1]);
+    require_floating(tensor.dtype());
+  };
+  check_per_channel("running_mean", given.running_mean);
+  check_per_channel("running_var", given.running_var);
+  check_per_channel("weight", given.weight);
+  check_per_channel("bias", given.bias);
+  if (residual.defined()) {
+    require<ShapeError>(residual.shape() == shape, "the residual has shape {}, but the input has shape {}",
+                        residual.shape(), shape);
+    require_same_dtype(meta_of(x), meta_of(residual));
+  }
+  const bool has_running = given.running_mean.defined();
+  require<ValueError>(has_running == given.running_var.defined(), "running_mean and running_var come together");
+  require<ValueError>(has_running || options.training, "the running statistics are needed when not training");
+  require<AutogradError>(!has_running || (!given.running_mean.requires_grad() && !given.running_var.requires_grad()),
+                         "the running statistics cannot require grad");
+  require<ValueError>(!options.training || count_per_channel(shape) != 1,
+                      "training needs more than 1 value per channel, but the input has shape {}", shape);
+  require<ValueError>(options.eps >= 0 && std::isfinite(options.momentum),
+                      "eps is {} and momentum is {}, but eps cannot be negative and momentum must be finite",
+                      options.eps, options.momentum);
+  common_device(std::array{&x, if_defined(residual), if_defined(given.running_mean), if_defined(given.running_var),
+                           if_defined(given.weight), if_defined(given.bias)},
+                false);
+}
+
+Tensor normalize(const Tensor& input, const Tensor& residual, const Parameters& given, const BatchNormOptions& options,
+                 bool relu) {
+  in_context(kName, [&] { check(input, residual, given, options); });
+  const Tensor x = channels_last(input);
+  const Tensor skip = residual.defined() ? channels_last(residual) : residual;
+  std::array<Tensor, 2> statistics = {given.running_mean, given.running_var};
+  if (options.training) {
+    const int64_t count = count_per_channel(x.shape());
+    const Tensor sums = call(ChannelSums(), {&x});
+    const auto running = [&](const Tensor& tensor) { return count > 0 ? if_defined(tensor) : nullptr; };
+    statistics = call_for<2>(Statistics(std::max<int64_t>(count, 1), options.momentum),
+                             {&sums, running(given.running_mean), running(given.running_var)});
+  }
+  const auto& [mean, var] = statistics;
+  return call(Normalize(options.eps, relu, options.training, skip.defined()),
+              {&x, &mean, &var, if_defined(given.weight), if_defined(given.bias), if_defined(skip)});
+}
+
+}  // namespace
+
+Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& running_var, const Tensor& weight,
+                  const Tensor& bias, const BatchNormOptions& options) {
+  return normalize(x, {}, {running_mean, running_var, weight, bias}, options, false);
+}
+
+Tensor batch_norm_add_relu(const Tensor& x, const Tensor& residual, const Tensor& running_mean,
+                           const Tensor& running_var, const Tensor& weight, const Tensor& bias,
+                           const BatchNormOptions& options) {
+  return normalize(x, residual, {running_mean, running_var, weight, bias}, options, true);
+}
+
+}  // namespace oneflow

@@ -1,0 +1,97 @@
+#include "dispatch/dispatch.h"
+#include "oneflow/functional/linear.h"
+#include "oneflow/functional/reduce.h"
+#include "ops/dtypes.h"
+#include "ops/image_ops.h"
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+/// The gradient of the input or of the weight, from dy and the other one.
+struct Conv2dGrad final : Functor {
+  ConvParams params;
+  Shape shape;
+  bool of_weight;
+
+  Conv2dGrad(const ConvParams& conv, const Shape& result, bool weight)
+      : params(conv), shape(result), of_weight(weight) {}
+  std::string_view name() const override { return of_weight ? "conv2d_weight_grad" : "conv2d_input_grad"; }
+
+  void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    if (in[0].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
+    (of_weight ? kernels.linear.conv2d_weight_grad : kernels.linear.conv2d_input_grad)(params, in[0], in[1], out[0]);
+  }
+};
+
+struct Conv2d final : Functor {
+  enum Input : uint8_t { kX, kWeight, kBias };
+  ConvParams params;
+
+  explicit Conv2d(const Conv2dOptions& options)
+      : params{options.stride, options.padding, options.dilation, options.groups} {}
+  std::string_view name() const override { return "conv2d"; }
+
+  void infer(Metas in, Results out) const override {
+    const Shape& x = in[kX].shape;
+    const Shape& weight = in[kWeight].shape;
+    const auto& [stride, padding, dilation, groups] = params;
+    require_in_range("the stride", stride, 1);
+    require_in_range("the padding", padding, 0);
+    require_in_range("the dilation", dilation, 1);
+    require<ValueError>(groups > 0, "groups is {}, but must be positive", groups);
+    require<ShapeError>(weight.size() == 4 && weight.numel() > 0,
+                        "expected a weight of shape (K, C / groups, R, S), but got {}", weight);
+    require_in_range("the kernel size", {weight[2], weight[3]}, 1);
+    require<ShapeError>(weight[0] % groups == 0, "a weight of shape {} cannot be split into {} groups", weight, groups);
+    require<ShapeError>(x[1] == weight[1] * groups,
+                        "a weight of shape {} with groups = {} needs {} input channels, but the input has shape {}",
+                        weight, groups, weight[1] * groups, x);
+    require_floating(in[kX].dtype);
+    require_same_dtype(in[kX], in[kWeight]);
+    if (const Meta* bias = in.find(kBias)) {
+      require<ShapeError>(bias->shape == Shape{weight[0]}, "a bias of shape {} does not fit a weight of shape {}",
+                          bias->shape, weight);
+      require_same_dtype(in[kX], *bias);
+    }
+    const int64_t down = window_travel(x[2], weight[2], padding.height, dilation.height);
+    const int64_t across = window_travel(x[3], weight[3], padding.width, dilation.width);
+    require<ShapeError>(down >= 0 && across >= 0,
+                        "a weight of shape {} with dilation {} is larger than an input of shape {} with padding {}",
+                        weight, dilation, x, padding);
+    out[0] = Meta::channels_last({x[0], weight[0], down / stride.height + 1, across / stride.width + 1}, in[kX].dtype);
+  }
+
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    if (out[0].numel() > 0) kernels.linear.conv2d(params, in[kX], in[kWeight], in.find(kBias), out[0]);
+  }
+
+  void save(Saver& saver) const override {
+    if (saver.needed(kX)) saver.input(kWeight);
+    if (saver.needed(kWeight)) saver.input(kX);
+  }
+
+  void backward(Grads& grads, const Tensor& output_grad) const override {
+    const Tensor dy = channels_last(output_grad);
+    if (grads.needed(kBias)) grads[kBias] = sum(dy, {0, 2, 3});
+    if (grads.needed(kWeight))
+      grads[kWeight] = call(Conv2dGrad(params, grads.shape(kWeight), true), {&dy, &grads.input(kX)});
+    // Last, so that it is still in cache for the layer before.
+    if (grads.needed(kX)) grads[kX] = call(Conv2dGrad(params, grads.shape(kX), false), {&dy, &grads.input(kWeight)});
+  }
+};
+
+}  // namespace
+
+Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const Conv2dOptions& options) {
+  return on_image_batch("conv2d", x, [&](const Tensor& batch) {
+    const Tensor filters = weight.defined() ? channels_last(weight) : weight;
+    const Tensor offsets = bias.defined() ? bias.contiguous() : bias;
+    return call(Conv2d(options), {&batch, &filters, if_defined(offsets)});
+  });
+}
+
+}  // namespace oneflow

@@ -1,0 +1,141 @@
+#include "oneflow/functional/loss.h"
+
+#include "dispatch/dispatch.h"
+#include "oneflow/core/internal/visit_dtype.h"
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/reduce.h"
+#include "oneflow/functional/unary.h"
+#include "ops/dtypes.h"
+#include "ops/gather.h"
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+/// Along the last dim.
+struct Softmax final : Functor {
+  bool logarithm;
+
+  explicit Softmax(bool log) : logarithm(log) {}
+  std::string_view name() const override { return logarithm ? "log_softmax" : "softmax"; }
+
+  void infer(Metas in, Results out) const override {
+    require_floating(in[0].dtype);
+    out[0] = Meta::contiguous(in[0].shape, in[0].dtype);
+  }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    kernels.softmax.softmax(in[0], logarithm, out[0]);
+  }
+  void save(Saver& saver) const override { saver.output(); }
+  void backward(Grads& grads, const Tensor& output_grad) const override {
+    const DType compute = compute_dtype(output_grad.dtype());
+    const Tensor dy = output_grad.to(compute);
+    const Tensor y = grads.output().to(compute);
+    grads[0] = logarithm ? dy - exp(y) * sum(dy, -1, true) : y * (dy - sum(dy * y, -1, true));
+  }
+};
+
+Tensor softmax_along(const Softmax& functor, const Tensor& x, int64_t dim) {
+  const int along = in_context(functor.name(), [&] { return wrap_dim(dim, x.shape().size()); });
+  if (along >= x.dim() - 1) {
+    const Tensor rows = x.contiguous();
+    return call(functor, {&rows});
+  }
+  Dims to_last;  // Moving the dim, not swapping it, makes the rows of a channels-last tensor contiguous as they are.
+  Dims back;
+  for (int position = 0; position < x.dim() - 1; ++position) {
+    to_last.push_back(position < along ? position : position + 1);
+    back.push_back(position);
+  }
+  to_last.push_back(along);
+  back.insert(along, x.dim() - 1);
+  return softmax_along(functor, x.permute(to_last), -1).permute(back);
+}
+
+/// A loss for each sample, and what their mean divides by.
+struct Losses {
+  Tensor each;
+  Tensor total_weight;
+};
+
+// The class is dim 1 of `log_probs`, and `weight` broadcasts against it.
+
+Losses against_probabilities(const Tensor& log_probs, const Tensor& target, const Tensor& weight, double smoothing) {
+  const Tensor probs = target.to(log_probs.dtype());
+  const Tensor smoothed =
+      smoothing == 0 ? probs : probs * (1 - smoothing) + smoothing / static_cast<double>(log_probs.size(1));
+  return {-sum(log_probs * (weight.defined() ? smoothed * weight : smoothed), 1), {}};
+}
+
+Losses against_labels(const Tensor& log_probs, const Tensor& labels, const Tensor& weight,
+                      const CrossEntropyOptions& options) {
+  const Tensor counted = labels != options.ignore_index;
+  const Tensor index = where(counted, labels, 0).unsqueeze(1);
+  const auto at_label = [&](const Tensor& per_class) { return gather_as("a label", per_class, 1, index).squeeze(1); };
+  const Tensor weighted = weight.defined() ? log_probs * weight : log_probs;
+  Tensor gain = at_label(weighted);
+  if (const double smoothing = options.label_smoothing; smoothing != 0) {
+    gain = gain * (1 - smoothing) + mean(weighted, 1) * smoothing;
+  }
+  return {where(counted, -gain, 0),
+          sum(weight.defined() ? where(counted, at_label(weight.expand(log_probs.shape())), 0) : counted)};
+}
+
+void check_cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
+  require_floating(logits.dtype());
+  Shape samples = logits.shape();
+  const int class_dim = samples.size() > 1 ? 1 : 0;
+  require<ShapeError>(!samples.empty() && samples[class_dim] > 0,
+                      "expected logits of shape (N, C, ...) or (C), but got {}", samples);
+  const int64_t classes = samples[class_dim];
+  samples.erase(class_dim);
+  if (is_floating_point(target.dtype())) {
+    require<DTypeError>(target.shape() != samples, "the labels must be integers, but are {}", target.dtype());
+    require<ShapeError>(target.shape() == logits.shape(), "logits of shape {} do not fit probabilities of shape {}",
+                        logits.shape(), target.shape());
+  } else {
+    require_integer(target.dtype(), "the labels");
+    require<ShapeError>(target.shape() == samples, "logits of shape {} need labels of shape {}, but got {}",
+                        logits.shape(), samples, target.shape());
+  }
+  if (options.weight.defined()) {
+    require<ShapeError>(options.weight.shape() == Shape{classes}, "a weight of shape {} does not fit {} classes",
+                        options.weight.shape(), classes);
+  }
+  require<ValueError>(options.label_smoothing >= 0 && options.label_smoothing <= 1,
+                      "label_smoothing is {}, but must be between 0 and 1", options.label_smoothing);
+}
+
+Tensor batched_cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
+  // In float32 at least, since the sum over a batch can pass float16's range.
+  const Tensor log_probs = log_softmax(logits.to(compute_dtype(logits.dtype())), 1);
+  Shape per_class = Shape::filled(logits.shape().size() - 1, 1);
+  per_class[0] = logits.size(1);
+  const Tensor weight = options.weight.defined() ? options.weight.to(log_probs.dtype()).reshape(per_class) : Tensor();
+  const auto [each, total_weight] = is_floating_point(target.dtype())
+                                        ? against_probabilities(log_probs, target, weight, options.label_smoothing)
+                                        : against_labels(log_probs, target, weight, options);
+  if (options.reduction == Reduction::none) return each;
+  if (options.reduction == Reduction::sum) return sum(each);
+  return total_weight.defined() ? sum(each) / total_weight : mean(each);
+}
+
+}  // namespace
+
+Tensor softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(false), x, dim); }
+
+Tensor log_softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(true), x, dim); }
+
+Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
+  return in_context("cross_entropy", [&] {
+    check_cross_entropy(logits, target, options);
+    const Tensor loss = logits.dim() > 1
+                            ? batched_cross_entropy(logits, target, options)
+                            : batched_cross_entropy(logits.unsqueeze(0), target.unsqueeze(0), options).squeeze();
+    return loss.to(logits.dtype());
+  });
+}
+
+}  // namespace oneflow

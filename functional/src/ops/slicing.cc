@@ -1,0 +1,99 @@
+#include <algorithm>
+
+#include "dispatch/dispatch.h"
+#include "oneflow/functional/creation.h"
+#include "ops/dims.h"
+
+// Views of a part of a tensor.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+struct Select final : ViewFunctor {
+  int64_t dim;
+  int64_t index;
+
+  Select(int64_t along, int64_t at) : dim(along), index(at) {}
+  std::string_view name() const override { return "select"; }
+
+  void restride(LocalTensor& view) const override {
+    const int along = existing_dim(dim, view.dim());
+    const int64_t size = view.shape[along];
+    require<IndexError>(index >= -size && index < size, "index {} is out of range for dim {} of size {}", index, along,
+                        size);
+    view.offset += (index < 0 ? index + size : index) * view.strides[along];
+    view.shape.erase(along);
+    view.strides.erase(along);
+  }
+  void backward(Grads& grads, const Tensor& dy) const override {
+    grads[0] = zeros(grads.shape(0), {.dtype = dy.dtype(), .device = dy.device()});
+    grads[0].select(dim, index).copy_(dy);
+  }
+};
+
+struct SliceDim final : ViewFunctor {
+  int64_t dim;
+  Slice range;
+
+  SliceDim(int64_t along, const Slice& slice) : dim(along), range(slice) {}
+  std::string_view name() const override { return "slice"; }
+
+  void restride(LocalTensor& view) const override {
+    const int along = existing_dim(dim, view.dim());
+    require<ValueError>(range.step > 0, "the step is {}, but must be positive", range.step);
+    const int64_t size = view.shape[along];
+    const auto bound = [size](int64_t at) { return std::clamp<int64_t>(at < 0 ? at + size : at, 0, size); };
+    const int64_t start = bound(range.start.value_or(0));
+    const int64_t stop = bound(range.stop.value_or(size));
+    const int64_t length = stop > start ? (stop - start - 1) / range.step + 1 : 0;
+    if (length > 0) view.offset += start * view.strides[along];
+    if (length > 1) view.strides[along] *= range.step;
+    view.shape[along] = length;
+  }
+  void backward(Grads& grads, const Tensor& dy) const override {
+    grads[0] =
+        make_tensor(LocalTensor::empty(Meta::like(meta_of(dy), grads.shape(0), dy.dtype()), dy.device())).zero_();
+    grads[0].slice(dim, range).copy_(dy);
+  }
+};
+
+}  // namespace
+
+Tensor Tensor::select(int64_t dim, int64_t index) const { return call_view(Select(dim, index), *this); }
+
+Tensor Tensor::slice(int64_t dim, const Slice& range) const { return call_view(SliceDim(dim, range), *this); }
+
+Tensor Tensor::narrow(int64_t dim, int64_t start, int64_t length) const {
+  return in_context("narrow", [&] {
+    const int64_t size = shape()[existing_dim(dim, shape().size())];
+    const int64_t first = start < 0 ? start + size : start;
+    require<IndexError>(first >= 0 && length >= 0 && length <= size - first,
+                        "{} positions from {} are out of range for dim {} of size {}", length, start, dim, size);
+    return slice(dim, {first, first + length});
+  });
+}
+
+Tensor Tensor::index(std::initializer_list<Index> indices) const {
+  return in_context("index", [&] {
+    const auto count = [&](Index::Kind kind) { return std::ranges::count(indices, kind, &Index::kind); };
+    const int64_t named = count(Index::Kind::position) + count(Index::Kind::slice);
+    require<IndexError>(named <= dim(), "{} indices are too many for a tensor of shape {}", named, shape());
+    require<IndexError>(count(Index::Kind::ellipsis) <= 1, "there can be only one ellipsis");
+    Tensor result = *this;
+    int64_t next = 0;
+    for (const Index& entry : indices) {
+      switch (entry.kind) {
+        case Index::Kind::position: result = result.select(next, entry.position); break;
+        case Index::Kind::slice: result = result.slice(next++, entry.slice); break;
+        case Index::Kind::new_axis: result = result.unsqueeze(next++); break;
+        case Index::Kind::ellipsis: next += dim() - named; break;
+      }
+    }
+    return result;
+  });
+}
+
+}  // namespace oneflow

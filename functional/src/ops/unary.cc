@@ -1,0 +1,125 @@
+#include "oneflow/functional/unary.h"
+
+#include <numbers>
+
+#include "oneflow/core/internal/visit_dtype.h"
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/creation.h"
+#include "ops/binary_functor.h"
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+enum class Family : uint8_t {
+  arithmetic,  ///< Keeps the dtype; no bools.
+  rounding,    ///< The same, and does nothing to integers.
+  real,        ///< Integers and bools are promoted to float32.
+  predicate,   ///< Gives bool.
+  logical,     ///< Takes its operand as bool.
+  bitwise,     ///< No floats.
+};
+
+enum class Keeps : uint8_t { nothing, input, output };
+
+/// `kept` is the input or the output, as `keeps` says. A null `gradient` is zero.
+struct Definition {
+  UnaryOp op;
+  std::string_view name;
+  Family family;
+  Keeps keeps = Keeps::nothing;
+  Tensor (*gradient)(const Tensor& dy, const Tensor& kept) = nullptr;
+};
+
+class Unary final : public Functor {
+ public:
+  explicit Unary(const Definition& definition) : definition_(&definition) {}
+  std::string_view name() const override { return definition_->name; }
+
+  void infer(Metas in, Results out) const override {
+    const Family family = definition_->family;
+    const DType dtype = in[0].dtype;
+    const bool refused = dtype == bool_ ? family == Family::arithmetic || family == Family::rounding
+                                        : is_floating_point(dtype) && family == Family::bitwise;
+    require<DTypeError>(!refused, "not defined for {}", dtype);
+    out[0] = Meta::like(in[0], family == Family::predicate ? bool_ : operand_dtype(dtype));
+  }
+
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    const DType compute = compute_dtype(operand_dtype(in[0].dtype));
+    if (definition_->family == Family::rounding && !is_floating_point(compute)) {
+      return kernels.elementwise.copy({&in[0]}, out[0]);
+    }
+    kernels.elementwise.unary(compute == bool_ ? UnaryOp::logical_not : definition_->op, compute, in[0], out[0]);
+  }
+
+  void save(Saver& saver) const override {
+    if (definition_->keeps == Keeps::input) saver.input(0);
+    if (definition_->keeps == Keeps::output) saver.output();
+  }
+
+  void backward(Grads& grads, const Tensor& dy) const override {
+    const Tensor& kept = definition_->keeps == Keeps::input ? grads.input(0) : grads.output();
+    grads[0] = definition_->gradient ? definition_->gradient(dy, kept) : zeros_like(dy);
+  }
+
+ private:
+  DType operand_dtype(DType dtype) const {
+    const Family family = definition_->family;
+    if (family == Family::logical) return bool_;
+    return (family == Family::real || family == Family::predicate) && !is_floating_point(dtype) ? float32 : dtype;
+  }
+
+  const Definition* definition_;
+};
+
+}  // namespace
+
+#define ONEFLOW_DEFINE_UNARY(op, ...)                         \
+  constexpr Definition k_##op{UnaryOp::op, #op, __VA_ARGS__}; \
+  Tensor op(const Tensor& x) { return call(Unary(k_##op), {&x}); }
+
+#define ONEFLOW_FROM_INPUT(dx) Keeps::input, [](const Tensor& dy, const Tensor& x) { return dx; }
+#define ONEFLOW_FROM_OUTPUT(dx) Keeps::output, [](const Tensor& dy, const Tensor& y) { return dx; }
+
+ONEFLOW_DEFINE_UNARY(neg, Family::arithmetic, Keeps::nothing, [](const Tensor& dy, const Tensor&) { return -dy; })
+ONEFLOW_DEFINE_UNARY(abs, Family::arithmetic, ONEFLOW_FROM_INPUT(mul(dy, sign(x))))
+ONEFLOW_DEFINE_UNARY(sign, Family::arithmetic)
+ONEFLOW_DEFINE_UNARY(square, Family::arithmetic, ONEFLOW_FROM_INPUT(mul(dy, 2 * x)))
+ONEFLOW_DEFINE_UNARY(relu, Family::arithmetic, ONEFLOW_FROM_OUTPUT(binary(BinaryOp::relu_grad, dy, y)))
+ONEFLOW_DEFINE_UNARY(floor, Family::rounding)
+ONEFLOW_DEFINE_UNARY(ceil, Family::rounding)
+ONEFLOW_DEFINE_UNARY(trunc, Family::rounding)
+ONEFLOW_DEFINE_UNARY(round, Family::rounding)
+ONEFLOW_DEFINE_UNARY(reciprocal, Family::real, ONEFLOW_FROM_OUTPUT(-dy* square(y)))
+ONEFLOW_DEFINE_UNARY(sqrt, Family::real, ONEFLOW_FROM_OUTPUT(dy / (2 * y)))
+ONEFLOW_DEFINE_UNARY(rsqrt, Family::real, ONEFLOW_FROM_OUTPUT(-0.5 * dy * y * square(y)))
+ONEFLOW_DEFINE_UNARY(exp, Family::real, ONEFLOW_FROM_OUTPUT(mul(dy, y)))
+ONEFLOW_DEFINE_UNARY(expm1, Family::real, ONEFLOW_FROM_OUTPUT(mul(dy, y + 1)))
+ONEFLOW_DEFINE_UNARY(log, Family::real, ONEFLOW_FROM_INPUT(dy / x))
+ONEFLOW_DEFINE_UNARY(log1p, Family::real, ONEFLOW_FROM_INPUT(dy / (x + 1)))
+ONEFLOW_DEFINE_UNARY(sin, Family::real, ONEFLOW_FROM_INPUT(mul(dy, cos(x))))
+ONEFLOW_DEFINE_UNARY(cos, Family::real, ONEFLOW_FROM_INPUT(mul(dy, -sin(x))))
+ONEFLOW_DEFINE_UNARY(tanh, Family::real, ONEFLOW_FROM_OUTPUT(mul(dy, 1 - square(y))))
+ONEFLOW_DEFINE_UNARY(sigmoid, Family::real, ONEFLOW_FROM_OUTPUT(mul(dy, (1 - y) * y)))
+ONEFLOW_DEFINE_UNARY(erf, Family::real, ONEFLOW_FROM_INPUT(2 * std::numbers::inv_sqrtpi * exp(-square(x)) * dy))
+ONEFLOW_DEFINE_UNARY(isnan, Family::predicate)
+ONEFLOW_DEFINE_UNARY(isinf, Family::predicate)
+ONEFLOW_DEFINE_UNARY(isfinite, Family::predicate)
+ONEFLOW_DEFINE_UNARY(logical_not, Family::logical)
+ONEFLOW_DEFINE_UNARY(bitwise_not, Family::bitwise)
+
+const Tensor& Tensor::neg_() const { return call_in_place(Unary(k_neg), {this}, *this); }
+const Tensor& Tensor::abs_() const { return call_in_place(Unary(k_abs), {this}, *this); }
+const Tensor& Tensor::exp_() const { return call_in_place(Unary(k_exp), {this}, *this); }
+const Tensor& Tensor::log_() const { return call_in_place(Unary(k_log), {this}, *this); }
+const Tensor& Tensor::sqrt_() const { return call_in_place(Unary(k_sqrt), {this}, *this); }
+const Tensor& Tensor::tanh_() const { return call_in_place(Unary(k_tanh), {this}, *this); }
+const Tensor& Tensor::sigmoid_() const { return call_in_place(Unary(k_sigmoid), {this}, *this); }
+const Tensor& Tensor::relu_() const { return call_in_place(Unary(k_relu), {this}, *this); }
+const Tensor& Tensor::logical_not_() const { return call_in_place(Unary(k_logical_not), {this}, *this); }
+const Tensor& Tensor::bitwise_not_() const { return call_in_place(Unary(k_bitwise_not), {this}, *this); }
+
+}  // namespace oneflow

@@ -1,0 +1,178 @@
+#include <algorithm>
+
+#include "dispatch/dispatch.h"
+#include "ops/dims.h"
+
+// Views that rearrange all of a tensor's elements.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+/// `requested` with its -1 worked out, if it has as many elements as `from`.
+Shape resolve_shape(const Shape& from, const Shape& requested) {
+  Shape shape = requested;
+  const auto* unknown = std::ranges::find(requested, -1);
+  const int64_t position = unknown - requested.begin();
+  if (unknown != requested.end()) shape[position] = 1;
+  require<ShapeError>(std::ranges::all_of(shape, [](int64_t size) { return size >= 0; }),
+                      "shape {} may have one -1, and no other negative size", requested);
+  const auto known = static_cast<int64_t>(checked_byte_size(shape, uint8));
+  if (unknown != requested.end()) {
+    require<ShapeError>(known > 0, "the -1 in shape {} could be any size", requested);
+    shape[position] = from.numel() / known;
+  }
+  require<ShapeError>(shape.numel() == from.numel(), "a tensor of shape {} cannot take shape {}", from, requested);
+  return shape;
+}
+
+// From the innermost dim outward, each new dim is cut from a run of old dims that follow each other in memory. One that
+// would have to reach across two runs has no stride.
+std::optional<Strides> view_strides(const Meta& from, const Shape& shape) {
+  if (from.is_contiguous()) return Meta::contiguous(shape, from.dtype).strides;
+  Strides strides = shape;
+  int next = from.dim() - 1;
+  int64_t stride = 1;
+  int64_t left_in_run = 1;
+  for (int dim = shape.size() - 1; dim >= 0; --dim) {
+    for (; left_in_run % shape[dim] != 0; --next) {
+      if (from.shape[next] == 1) continue;
+      if (left_in_run == 1) stride = from.strides[next];
+      if (from.strides[next] != stride * left_in_run) return std::nullopt;
+      left_in_run *= from.shape[next];
+    }
+    strides[dim] = stride;
+    stride *= shape[dim];
+    left_in_run /= shape[dim];
+  }
+  return strides;
+}
+
+struct Reshape final : ViewFunctor {
+  Shape shape;
+
+  explicit Reshape(const Shape& to) : shape(to) {}
+  std::string_view name() const override { return "view"; }
+
+  void restride(LocalTensor& view) const override {
+    const Shape resolved = resolve_shape(view.shape, shape);
+    const std::optional<Strides> strides = view_strides(view, resolved);
+    if (!strides) {
+      fail<ShapeError>("a tensor of shape {} and strides {} has no view of shape {}; use reshape, which copies",
+                       view.shape, view.strides, resolved);
+    }
+    view.shape = resolved;
+    view.strides = *strides;
+  }
+  void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy.reshape(grads.shape(0)); }
+};
+
+struct Permute final : ViewFunctor {
+  Dims order;
+
+  explicit Permute(const Dims& dims) : order(dims) {}
+  std::string_view name() const override { return "permute"; }
+
+  void restride(LocalTensor& view) const override {
+    const Meta from = view;
+    require<ShapeError>(order.size() == from.dim(), "the order {} does not fit a tensor of shape {}", order,
+                        from.shape);
+    DimSet seen;
+    for (int dim = 0; dim < order.size(); ++dim) {
+      const int source = wrap_dim(order[dim], order.size());
+      require<ValueError>(!seen.contains(source), "dim {} appears twice in {}", source, order);
+      seen.insert(source);
+      view.shape[dim] = from.shape[source];
+      view.strides[dim] = from.strides[source];
+    }
+  }
+  void backward(Grads& grads, const Tensor& dy) const override {
+    Dims inverse = order;
+    for (int dim = 0; dim < order.size(); ++dim) inverse[wrap_dim(order[dim], order.size())] = dim;
+    grads[0] = dy.permute(inverse);
+  }
+};
+
+struct Expand final : ViewFunctor {
+  Shape shape;
+
+  explicit Expand(const Shape& to) : shape(to) {}
+  std::string_view name() const override { return "expand"; }
+
+  void restride(LocalTensor& view) const override {
+    Shape resolved = shape;
+    const int lead = shape.size() - view.dim();
+    for (int dim = 0; lead >= 0 && dim < view.dim(); ++dim) {
+      if (shape[lead + dim] == -1) resolved[lead + dim] = view.shape[dim];
+    }
+    require<ShapeError>(expands_to(view.shape, resolved), "cannot expand shape {} to {}", view.shape, shape);
+    checked_byte_size(resolved, view.dtype);
+    view.strides = expanded_strides(view, resolved);
+    view.shape = resolved;
+  }
+  void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy; }
+};
+
+}  // namespace
+
+Tensor Tensor::view(const Shape& shape) const { return call_view(Reshape(shape), *this); }
+
+Tensor Tensor::reshape(const Shape& shape) const {
+  const Shape resolved = in_context("reshape", [&] { return resolve_shape(this->shape(), shape); });
+  return view_strides(meta_of(*this), resolved) ? view(resolved) : contiguous().view(resolved);
+}
+
+Tensor Tensor::flatten(int64_t start_dim, int64_t end_dim) const {
+  return reshape(in_context("flatten", [&] {
+    Shape merged = dim() == 0 ? Shape{1} : shape();
+    const int first = wrap_dim(start_dim, merged.size());
+    const int last = wrap_dim(end_dim, merged.size());
+    require<ValueError>(first <= last, "start_dim {} comes after end_dim {}", start_dim, end_dim);
+    for (int dim = last; dim > first; --dim) {
+      merged[first] *= merged[dim];
+      merged.erase(dim);
+    }
+    return merged;
+  }));
+}
+
+Tensor Tensor::squeeze(const Dims& dims) const {
+  return in_context("squeeze", [&] {
+    Shape kept = shape();
+    const DimSet chosen = dim_set(dims, kept.size());
+    for (int dim = kept.size() - 1; dim >= 0; --dim) {
+      if (kept[dim] == 1 && chosen.contains(dim)) kept.erase(dim);
+    }
+    return view(kept);
+  });
+}
+
+Tensor Tensor::unsqueeze(int64_t dim) const {
+  return in_context("unsqueeze", [&] {
+    Shape grown = shape();
+    grown.insert(wrap_dim(dim, grown.size() + 1), 1);
+    return view(grown);
+  });
+}
+
+Tensor Tensor::permute(const Dims& order) const { return call_view(Permute(order), *this); }
+
+Tensor Tensor::transpose(int64_t dim0, int64_t dim1) const {
+  return in_context("transpose", [&] {
+    Dims order;
+    for (int64_t position = 0; position < dim(); ++position) order.push_back(position);
+    std::swap(order[wrap_dim(dim0, order.size())], order[wrap_dim(dim1, order.size())]);
+    return permute(order);
+  });
+}
+
+Tensor Tensor::t() const {
+  require<ShapeError>(dim() <= 2, "t: expected at most 2 dims, but got shape {}; use transpose", shape());
+  return transpose(0, -1);
+}
+
+Tensor Tensor::expand(const Shape& shape) const { return call_view(Expand(shape), *this); }
+
+}  // namespace oneflow

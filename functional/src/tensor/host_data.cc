@@ -1,0 +1,102 @@
+#include <algorithm>
+#include <memory>
+
+#include "ops/create.h"
+#include "ops/dtypes.h"
+
+// Values that pass between the caller's memory and tensors.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+LocalTensor wrap(const void* data, const Meta& meta, std::shared_ptr<void> owner = nullptr) {
+  const size_t bytes = static_cast<size_t>(meta.span()) * itemsize(meta.dtype);
+  return {meta, Storage::wrap(const_cast<void*>(data), bytes, Device(), std::move(owner))};
+}
+
+void require_addressable(const void* data, const Meta& meta) {
+  require<ValueError>(data != nullptr || meta.numel() == 0, "the data pointer is null");
+  require<ValueError>(reinterpret_cast<uintptr_t>(data) % itemsize(meta.dtype) == 0,
+                      "the data is not aligned to the {} bytes of a {} element", itemsize(meta.dtype), meta.dtype);
+}
+
+void require_valid_strides(const Meta& meta) {
+  require<ShapeError>(meta.strides.size() == meta.dim(), "strides {} do not fit shape {}", meta.strides, meta.shape);
+  __int128_t reach = 1;
+  for (int dim = 0; dim < meta.dim(); ++dim) {
+    require<ValueError>(meta.strides[dim] >= 0, "strides {} have a negative one", meta.strides);
+    reach += __int128_t{meta.shape[dim]} * meta.strides[dim];
+    require<ValueError>(reach <= INT64_MAX / itemsize(meta.dtype), "strides {} reach too far", meta.strides);
+  }
+}
+
+void flatten_literal(const Literal& literal, const Shape& shape, int depth, std::vector<Scalar>& values) {
+  const bool fits =
+      depth == shape.size() ? literal.value.has_value() : !literal.value && std::ssize(literal.items) == shape[depth];
+  require<ShapeError>(fits, "the rows are not all of the shape {} that the first ones have", shape);
+  if (literal.value) values.push_back(*literal.value);
+  for (const Literal& item : literal.items) flatten_literal(item, shape, depth + 1, values);
+}
+
+template <class T>
+Tensor from_scalars(const std::vector<Scalar>& values, const Shape& shape, const TensorOptions& options) {
+  std::vector<T> plain(values.size());
+  std::ranges::transform(values, plain.begin(), &Scalar::to<T>);
+  return tensor(plain.data(), dtype_of<T>, shape, options);
+}
+
+}  // namespace
+
+Tensor tensor(const Literal& values, const TensorOptions& options) {
+  Shape shape;
+  std::vector<Scalar> numbers;
+  TensorOptions resolved = options;
+  DType highest = bool_;
+  in_context("tensor", [&] {
+    for (const Literal* first = &values; first && !first->value;
+         first = std::empty(first->items) ? nullptr : first->items.begin()) {
+      shape.push_back(std::ssize(first->items));
+    }
+    flatten_literal(values, shape, 0, numbers);
+    for (const Scalar& number : numbers) highest = promote_types(highest, default_dtype(number));
+    const DType dtype = options.dtype.value_or(numbers.empty() ? float32 : highest);
+    for (const Scalar& number : numbers) require_can_hold(dtype, number);
+    resolved.dtype = dtype;
+  });
+  return highest == float32 ? from_scalars<double>(numbers, shape, resolved)
+                            : from_scalars<int64_t>(numbers, shape, resolved);
+}
+
+Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOptions& options) {
+  const Meta source = new_meta("tensor", shape, {}, dtype);
+  in_context("tensor", [&] { require_addressable(data, source); });
+  return create("tensor", new_meta("tensor", shape, options, dtype), options,
+                [&](const Kernels& kernels, const LocalTensor& out) {
+                  const LocalTensor wrapped = wrap(data, source);
+                  kernels.elementwise.copy({&wrapped}, out);
+                });
+}
+
+Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options) {
+  return in_context("from_blob", [&] {
+    Meta meta = Meta::contiguous(shape, dtype);
+    if (options.strides) {
+      meta.strides = *options.strides;
+      require_valid_strides(meta);
+    }
+    require_addressable(data, meta);
+    if (!options.on_release) return make_tensor(wrap(data, meta));
+    return make_tensor(wrap(data, meta, {data, [on_release = options.on_release](void*) { on_release(); }}));
+  });
+}
+
+void Tensor::read(void* values, DType dtype, int64_t count) const {
+  const LocalTensor& local = local_of(*this);
+  require<ShapeError>(local.numel() == count, "item: expected one element, but the tensor has shape {}", local.shape);
+  kernels_for(local.device()).elementwise.copy({&local}, wrap(values, Meta::contiguous(local.shape, dtype)));
+}
+
+}  // namespace oneflow

@@ -1,0 +1,35 @@
+#include "oneflow/functional/internal/tensor_impl.h"
+#include "ops/dims.h"
+
+namespace oneflow {
+
+using namespace detail;
+
+Shape Tensor::shape() const { return meta_of(*this).shape; }
+
+Strides Tensor::strides() const { return meta_of(*this).strides; }
+
+int64_t Tensor::dim() const { return meta_of(*this).dim(); }
+
+int64_t Tensor::size(int64_t dim) const {
+  return in_context("size", [&] { return meta_of(*this).shape[existing_dim(dim, meta_of(*this).dim())]; });
+}
+
+int64_t Tensor::numel() const { return meta_of(*this).numel(); }
+
+DType Tensor::dtype() const { return meta_of(*this).dtype; }
+
+Device Tensor::device() const { return local_of(*this).device(); }
+
+bool Tensor::is_contiguous(MemoryFormat format) const {
+  return format == MemoryFormat::contiguous ? meta_of(*this).is_contiguous() : meta_of(*this).is_channels_last();
+}
+
+void* Tensor::data_ptr() const { return local_of(*this).bytes(); }
+
+void* Tensor::checked_data_ptr(DType dtype) const {
+  require<DTypeError>(dtype == this->dtype(), "data_ptr: asked for {} elements of a {} tensor", dtype, this->dtype());
+  return data_ptr();
+}
+
+}  // namespace oneflow
