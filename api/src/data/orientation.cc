@@ -1,0 +1,57 @@
+#include <libexif/exif-data.h>
+
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <string>
+
+#include "data/codecs.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail {
+
+int exif_orientation(Bytes tiff) {
+  // libexif takes the block as a JPEG holds it.
+  std::string block("Exif\0\0", 6);
+  block.append(tiff.begin(), tiff.end());
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(exif_data_new(), exif_data_unref);
+  require<OutOfMemoryError>(exif != nullptr, "there is no memory for libexif");
+  exif_data_load_data(exif.get(), reinterpret_cast<const uint8_t*>(block.data()), block.size());
+
+  // The other directories describe the thumbnail.
+  const ExifEntry* entry = exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < sizeof(ExifShort)) return kUpright;
+  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
+  return orientation >= 1 && orientation <= 8 ? orientation : kUpright;
+}
+
+Pixels turn_upright(const Pixels& pixels, int orientation) {
+  if (orientation == kUpright) return pixels;
+  const bool from_right = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const bool transposed = orientation >= 5;
+
+  const uint8_t* corner =
+      pixels.row(from_bottom ? pixels.height - 1 : 0) + (from_right ? pixels.width - 1 : 0) * kChannels;
+  const int64_t across = from_right ? -kChannels : kChannels;
+  const int64_t down = from_bottom ? -pixels.row_stride : pixels.row_stride;
+  const int64_t x_step = transposed ? down : across;
+  const int64_t y_step = transposed ? across : down;
+
+  // In strips, so that the source rows that a transposition walks down stay in the cache.
+  constexpr int64_t kStrip = 64;
+  Pixels upright = Pixels::allocate(transposed ? Size2d(pixels.width, pixels.height) : pixels.size());
+  const int64_t strip = transposed ? kStrip : upright.width;
+  for (int64_t left = 0; left < upright.width; left += strip) {
+    const int64_t right = std::min(left + strip, upright.width);
+    for (int64_t y = 0; y < upright.height; ++y) {
+      uint8_t* row = upright.row(y);
+      for (int64_t x = left; x < right; ++x) {
+        std::memcpy(row + x * kChannels, corner + (y * y_step + x * x_step), kChannels);
+      }
+    }
+  }
+  return upright;
+}
+
+}  // namespace oneflow::detail

@@ -1,0 +1,32 @@
+#include "data/pixels.h"
+
+#include "oneflow/core/internal/check.h"
+#include "oneflow/functional/creation.h"
+
+namespace oneflow::detail {
+
+Tensor empty_image(Size2d size, DType dtype) {
+  return empty({size.height, size.width, kChannels}, {.dtype = dtype}).permute({2, 0, 1});
+}
+
+Pixels Pixels::allocate(Size2d size) {
+  const Tensor image = empty_image(size, uint8);
+  return {image, image.data_ptr<uint8_t>(), size.height, size.width, size.width * kChannels};
+}
+
+Pixels Pixels::of(const Tensor& image) {
+  const Shape shape = image.shape();
+  require<ShapeError>(shape.size() == 3 && shape[0] == kChannels && image.numel() > 0,
+                      "expected a non-empty image of shape (3, H, W), got {}", shape);
+  require<DTypeError>(image.dtype() == uint8, "expected a uint8 image, got {}", image.dtype());
+  require<DeviceError>(image.device().is_cpu(), "expected an image on the CPU, got one on {}", image.device());
+  const Strides strides = image.strides();
+  if (strides[0] == 1 && strides[2] == kChannels) {
+    return {image, image.data_ptr<uint8_t>(), shape[1], shape[2], strides[1]};
+  }
+  Pixels copy = allocate({shape[1], shape[2]});
+  copy.owner.copy_(image);
+  return copy;
+}
+
+}  // namespace oneflow::detail
