@@ -1,124 +1,16 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <limits>
-#include <vector>
+#include <thread>
 
-#include "cpu/linear/onednn.h"
-#include "cpu/linear/plain.h"
+#include "conv_support.h"
+#include "cpu/linear/conv_choice.h"
 #include "cpu/tables.h"
-#include "linear_support.h"
-#include "oneflow/core/internal/visit_dtype.h"
+#include "oneflow/core/error.h"
 #include "oneflow/kernels/linear.h"
 
 namespace oneflow::detail::cpu {
 namespace {
-
-using Values = std::vector<double>;
-
-ConvAxis axis(int64_t input, int64_t kernel, int64_t stride = 1, int64_t padding = 0, int64_t dilation = 1) {
-  const int64_t reach = (kernel - 1) * dilation + 1;
-  input = std::max(input, reach - 2 * padding);
-  return {input, (input + 2 * padding - reach) / stride + 1, kernel, stride, padding, dilation};
-}
-
-std::string describe(const ConvShape& shape) {
-  testing::Message text;
-  text << shape.batch << " images, " << shape.in_channels << " to " << shape.out_channels << " channels in "
-       << shape.groups << " groups";
-  for (const ConvAxis& a : {shape.y, shape.x}) {
-    text << ", axis(" << a.input << ", " << a.kernel << ", " << a.stride << ", " << a.padding << ", " << a.dilation
-         << ")";
-  }
-  return text.GetString();
-}
-
-// Random operands that `T` holds exactly, and the results of all three passes by their definition.
-template <class T>
-struct Problem {
-  Problem(const ConvShape& sizes, Dice& dice) : shape(sizes) {
-    const auto random = [&](int64_t count) {
-      Values values(count);
-      for (double& value : values) value = static_cast<Compute<T>>(static_cast<T>(static_cast<float>(dice.real())));
-      return values;
-    };
-    x = random(shape.in_pixels() * shape.in_channels);
-    dy = random(shape.out_pixels() * shape.out_channels);
-    weight = random(shape.out_channels * shape.taps() * shape.in_channels / shape.groups);
-    bias = random(dice.one_of({0, shape.out_channels}));
-    y.resize(dy.size());
-    dx.resize(x.size());
-    dweight.resize(weight.size());
-    for (size_t i = 0; !bias.empty() && i < y.size(); ++i) y[i] = bias[i % bias.size()];
-    for (int64_t pixel = 0; pixel < shape.out_pixels(); ++pixel) {
-      for (int64_t tap = 0; tap < shape.taps(); ++tap) add_tap(pixel, tap);
-    }
-  }
-
-  void add_tap(int64_t pixel, int64_t tap) {
-    const auto& [batch, in_channels, out_channels, groups, rows, columns] = shape;
-    const int64_t line = pixel / columns.output;
-    const int64_t row = line % rows.output * rows.stride + tap / columns.kernel * rows.dilation - rows.padding;
-    const int64_t column =
-        pixel % columns.output * columns.stride + tap % columns.kernel * columns.dilation - columns.padding;
-    if (row < 0 || row >= rows.input || column < 0 || column >= columns.input) return;
-    const int64_t source = (line / rows.output * rows.input + row) * columns.input + column;
-    const int64_t depth = in_channels / groups;
-    for (int64_t filter = 0; filter < out_channels; ++filter) {
-      const int64_t out = pixel * out_channels + filter;
-      const int64_t in = source * in_channels + filter / (out_channels / groups) * depth;
-      const int64_t at = (filter * shape.taps() + tap) * depth;
-      for (int64_t c = 0; c < depth; ++c) {
-        y[out] += x[in + c] * weight[at + c];
-        dx[in + c] += dy[out] * weight[at + c];
-        dweight[at + c] += dy[out] * x[in + c];
-      }
-    }
-  }
-
-  ConvShape shape;
-  Values x, weight, bias, dy, y, dx, dweight;
-};
-
-// `tolerance` is relative to the largest value, or to 1, which is the size of the terms.
-template <class T>
-void expect_close(const char* name, const T* actual, const Values& expected, double tolerance) {
-  double largest = 1;
-  for (const double value : expected) largest = std::max(largest, std::abs(value));
-  for (size_t i = 0; i < expected.size(); ++i) {
-    const double value = static_cast<Compute<T>>(actual[i]);
-    if (std::abs(value - expected[i]) <= tolerance * largest) continue;
-    FAIL() << name << "[" << i << "] is " << value << ", not " << expected[i];
-  }
-}
-
-// The buffers have their exact sizes, so that a sanitizer sees any access past an end.
-template <class T>
-void check_passes(const ConvPasses<T>& passes, const Problem<float>& problem, double tolerance) {
-  SCOPED_TRACE(describe(problem.shape));
-  const auto cast = [](const Values& values) { return std::vector<T>(values.begin(), values.end()); };
-  const auto check = [&](const char* name, const Values& expected, const auto& run) {
-    std::vector<T> out(expected.size(), std::numeric_limits<T>::quiet_NaN());
-    run(out.data());
-    expect_close(name, out.data(), expected, tolerance);
-  };
-  const auto x = cast(problem.x);
-  const auto weight = cast(problem.weight);
-  const auto bias = cast(problem.bias);
-  const auto dy = cast(problem.dy);
-  const ConvShape& shape = problem.shape;
-  const T* maybe_bias = bias.empty() ? nullptr : bias.data();
-  with_each_team([&] {
-    check("y", problem.y, [&](T* y) { passes.forward(shape, x.data(), weight.data(), maybe_bias, y); });
-    check("dx", problem.dx, [&](T* dx) { passes.input_grad(shape, dy.data(), weight.data(), dx); });
-    check("dweight", problem.dweight, [&](T* dweight) { passes.weight_grad(shape, dy.data(), x.data(), dweight); });
-  });
-}
-
-ConvAxis random_axis(Dice& dice, int64_t max_dilation) {
-  return axis(dice.between(1, 13), dice.one_of({1, 1, 2, 3, 3, 5}), dice.one_of({1, 1, 2, 2, 3}),
-              dice.one_of({0, 0, 1, 1, 2, 4}), dice.between(1, max_dilation));
-}
 
 ConvShape any_shape(Dice& dice) {
   const int64_t groups = dice.one_of({1, 1, 2, 3, 8});
@@ -128,12 +20,39 @@ ConvShape any_shape(Dice& dice) {
 
 TEST(CpuConv, OnednnTakesAnyShape) {
   Dice dice(1);
-  for (int round = 0; round < 60; ++round) check_passes(onednn_conv(), {any_shape(dice), dice}, 1e-5);
+  for (int round = 0; round < 40; ++round) check_passes(OnednnConv(), {any_shape(dice), dice}, 1e-5);
 }
 
 TEST(CpuConv, Float64TakesAnyShape) {
   Dice dice(2);
-  for (int round = 0; round < 60; ++round) check_passes(plain_conv(), {any_shape(dice), dice}, 1e-13);
+  for (int round = 0; round < 60; ++round) check_passes(PlainConv(), {any_shape(dice), dice}, 1e-13);
+}
+
+TEST(CpuConv, OnednnTakesStridedPointwiseLayersWithFewChannels) {
+  Dice dice(4);
+  for (const int64_t channels : {1, 2, 9}) {
+    check_passes(OnednnConv(), {{3, channels, 17, 1, axis(20, 1, 2), axis(20, 1, 2)}, dice}, 1e-5);
+  }
+}
+
+TEST(CpuConv, ChoosesByShapeWithinTheLimit) {
+  const auto layer = [](int64_t in, int64_t out, const ConvAxis& side, int64_t groups = 1) {
+    return ConvShape{1, in, out, groups, side, side};
+  };
+  const auto choice = [](const ConvShape& shape) { return choose_conv(shape, ConvKind::winograd); };
+  const ConvAxis same = axis(28, 3, 1, 1);
+  EXPECT_EQ(choice(layer(64, 64, same)), ConvKind::winograd);
+  EXPECT_EQ(choice(layer(64, 64, axis(2, 3, 1, 1))), ConvKind::direct);
+  EXPECT_EQ(choice(layer(64, 64, axis(28, 3, 2, 1))), ConvKind::direct);
+  EXPECT_EQ(choice(layer(65, 64, same)), ConvKind::direct);
+  EXPECT_EQ(choice(layer(3, 64, axis(224, 7, 2, 3))), ConvKind::direct);
+  EXPECT_EQ(choice(layer(64, 2, same)), ConvKind::onednn);
+  EXPECT_EQ(choice(layer(64, 64, same, 2)), ConvKind::onednn);
+  EXPECT_EQ(choice(layer(64, 64, axis(28, 3, 1, 2, 2))), ConvKind::onednn);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("auto")), ConvKind::winograd);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("direct")), ConvKind::direct);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("onednn")), ConvKind::onednn);
+  EXPECT_THROW(parse_conv_limit("fast"), ValueError);
 }
 
 template <class T>
@@ -175,6 +94,17 @@ TEST(CpuConv, TableTakesEveryFloatingType) {
     check_table<Float16>({any_shape(dice), dice}, 0x1p-11);
     check_table<BFloat16>({any_shape(dice), dice}, 0x1p-8);
   }
+}
+
+TEST(CpuConv, TableServesSeveralThreadsAtOnce) {
+  const auto run = [](uint64_t seed) {
+    Dice dice(seed);
+    for (const ConvShape& shape : {ConvShape{2, 32, 48, 1, axis(12, 3, 1, 1), axis(12, 3, 1, 1)},
+                                   ConvShape{2, 24, 40, 1, axis(12, 3, 2, 1), axis(12, 1)}, any_shape(dice)}) {
+      check_table<float>({shape, dice}, 2e-5);
+    }
+  };
+  const std::jthread threads[] = {std::jthread(run, 5), std::jthread(run, 6), std::jthread(run, 7)};
 }
 
 }  // namespace

@@ -33,12 +33,4 @@ struct ConvShape {
   int64_t out_pixels() const { return batch * y.output * x.output; }
 };
 
-/// One algorithm's three passes. Outputs are overwritten, and `bias` may be null.
-template <class T>
-struct ConvPasses {
-  void (*forward)(const ConvShape&, const T* x, const T* weight, const T* bias, T* y);
-  void (*input_grad)(const ConvShape&, const T* dy, const T* weight, T* dx);
-  void (*weight_grad)(const ConvShape&, const T* dy, const T* x, T* dweight);
-};
-
 }  // namespace oneflow::detail::cpu

@@ -1,8 +1,10 @@
 #include "oneflow/kernels/linear.h"
 
 #include "cpu/copy.h"
-#include "cpu/linear/onednn.h"
-#include "cpu/linear/plain.h"
+#include "cpu/linear/conv.h"
+#include "cpu/linear/conv_choice.h"
+#include "cpu/linear/matmul.h"
+#include "cpu/linear/microkernels.h"
 #include "cpu/tables.h"
 #include "oneflow/core/internal/visit_dtype.h"
 
@@ -52,34 +54,41 @@ ConvShape shape_of(const ConvParams& params, const Shape& x, const Shape& weight
           {x[3], y[3], weight[3], params.stride.width, params.padding.width, params.dilation.width}};
 }
 
-// Calls `run(passes, a, b, out)` with the algorithm for `shape`, and pointers to the type that it computes in.
+// Calls `run(algorithm, a, b, out)` with the algorithm for `shape`, and pointers to the type that it computes in.
 template <class Run>
-void convolve(const ConvShape& /*shape*/, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
+void convolve(const ConvShape& shape, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
               const Run& run) {
-  if (out.dtype == float64) return run(plain_conv(), a.data<double>(), b.data<double>(), out.data<double>());
+  if (out.dtype == float64) return run(PlainConv(), a.data<double>(), b.data<double>(), out.data<double>());
   write_widened(out, [&](const LocalTensor& target) {
-    run(onednn_conv(), widened(a).data<float>(), widened(b).data<float>(), target.data<float>());
+    const auto with = [&](const ConvAlgorithm<float>& algorithm) {
+      run(algorithm, widened(a).data<float>(), widened(b).data<float>(), target.data<float>());
+    };
+    switch (choose_conv(shape, conv_limit())) {
+      case ConvKind::winograd: return with(WinogradConv(*native_microkernels()));
+      case ConvKind::direct: return with(DirectConv(*native_microkernels()));
+      case ConvKind::onednn: return with(OnednnConv());
+    }
   });
 }
 
 void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
             const LocalTensor& y) {
   const ConvShape shape = shape_of(params, x.shape, weight.shape, y.shape);
-  convolve(shape, x, weight, y, [&]<class T>(const ConvPasses<T>& passes, const T* a, const T* b, T* out) {
-    passes.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
+  convolve(shape, x, weight, y, [&]<class T>(const ConvAlgorithm<T>& algorithm, const T* a, const T* b, T* out) {
+    algorithm.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
   });
 }
 
 void conv2d_input_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& weight,
                        const LocalTensor& dx) {
   const ConvShape shape = shape_of(params, dx.shape, weight.shape, dy.shape);
-  convolve(shape, dy, weight, dx, [&](const auto& passes, auto... data) { passes.input_grad(shape, data...); });
+  convolve(shape, dy, weight, dx, [&](const auto& algorithm, auto... data) { algorithm.input_grad(shape, data...); });
 }
 
 void conv2d_weight_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& x,
                         const LocalTensor& dweight) {
   const ConvShape shape = shape_of(params, x.shape, dweight.shape, dy.shape);
-  convolve(shape, dy, x, dweight, [&](const auto& passes, auto... data) { passes.weight_grad(shape, data...); });
+  convolve(shape, dy, x, dweight, [&](const auto& algorithm, auto... data) { algorithm.weight_grad(shape, data...); });
 }
 
 }  // namespace

@@ -1,12 +1,14 @@
-#include "cpu/linear/onednn.h"
-
 #include <omp.h>
 
+#include <algorithm>
 #include <dnnl.hpp>
 #include <optional>
 #include <vector>
 
 #include "cpu/copy.h"
+#include "cpu/linear/conv.h"
+#include "cpu/linear/matmul.h"
+#include "cpu/parallel.h"
 #include "oneflow/core/internal/allocator.h"
 #include "oneflow/core/internal/cached.h"
 #include "oneflow/core/internal/check.h"
@@ -153,20 +155,16 @@ void apply_weight(const ConvKey& key, const float* source, const float* weight, 
   });
 }
 
-void forward(const ConvShape& shape, const float* x, const float* weight, const float* bias, float* y) {
-  apply_weight({shape, bias ? Pass::forward_with_bias : Pass::forward}, x, weight, bias, y);
-}
-
-void input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) {
-  apply_weight({shape, Pass::input_grad}, dy, weight, nullptr, dx);
-}
-
-void weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) {
-  translating_errors([&] {
-    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad});
-    const Scratch<std::byte> blocked(plan.weight_bytes);
-    plan.convolve.run({dy, x, blocked.data()});
-    plan.reorder.run({blocked.data(), dweight});
+void gather_strided_pixels(const ConvShape& shape, const float* x, float* target) {
+  const int64_t channels = shape.in_channels;
+  parallel_for(shape.batch * shape.y.output, grain_for(shape.x.output * channels), [&](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t source_row = row / shape.y.output * shape.y.input + row % shape.y.output * shape.y.stride;
+      for (int64_t column = 0; column < shape.x.output; ++column) {
+        std::copy_n(x + (source_row * shape.x.input + column * shape.x.stride) * channels, channels,
+                    target + (row * shape.x.output + column) * channels);
+      }
+    }
   });
 }
 
@@ -208,7 +206,32 @@ Matrices make_dense(LocalTensor& tensor, bool may_share) {
 
 }  // namespace
 
-ConvPasses<float> onednn_conv() { return {forward, input_grad, weight_grad}; }
+void OnednnConv::forward(const ConvShape& shape, const float* x, const float* weight, const float* bias,
+                         float* y) const {
+  apply_weight({shape, bias ? Pass::forward_with_bias : Pass::forward}, x, weight, bias, y);
+}
+
+void OnednnConv::input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) const {
+  apply_weight({shape, Pass::input_grad}, dy, weight, nullptr, dx);
+}
+
+void OnednnConv::weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) const {
+  // oneDNN 2.6 overruns its own buffer when it gathers the pixels of a strided 1x1 layer with few channels.
+  if (shape.taps() == 1 && shape.y.padding == 0 && shape.x.padding == 0 && (shape.y.stride > 1 || shape.x.stride > 1)) {
+    ConvShape dense = shape;
+    dense.y = {shape.y.output, shape.y.output};
+    dense.x = {shape.x.output, shape.x.output};
+    const Scratch<float> pixels(dense.in_pixels() * shape.in_channels);
+    gather_strided_pixels(shape, x, pixels.data());
+    return weight_grad(dense, dy, pixels.data(), dweight);
+  }
+  translating_errors([&] {
+    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad});
+    const Scratch<std::byte> blocked(plan.weight_bytes);
+    plan.convolve.run({dy, x, blocked.data()});
+    plan.reorder.run({blocked.data(), dweight});
+  });
+}
 
 void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
   LocalTensor left = a;

@@ -1,9 +1,9 @@
-#include "cpu/linear/plain.h"
-
 #include <algorithm>
 #include <type_traits>
 
 #include "cpu/copy.h"
+#include "cpu/linear/conv.h"
+#include "cpu/linear/matmul.h"
 #include "cpu/parallel.h"
 #include "cpu/simd.h"
 
@@ -80,42 +80,6 @@ ONEFLOW_INLINE void for_taps(const ConvShape& shape, int64_t begin, int64_t end,
   }
 }
 
-void forward(const ConvShape& shape, const double* x, const double* weight, const double* bias, double* y) {
-  const int64_t depth = shape.in_channels / shape.groups;
-  const int64_t filters = shape.out_channels;
-  for_blocks(shape.out_pixels(), filters * shape.taps() * depth, [&](int64_t begin, int64_t end) {
-    for (int64_t i = begin * filters; i < end * filters; ++i) y[i] = bias ? bias[i % filters] : 0;
-    for_taps<source_pixel>(shape, begin, end, 0, filters, [&](auto out, auto in, auto filter, auto tap, auto channel) {
-      y[out * filters + filter] += dot(x + in * shape.in_channels + channel, weight + tap, depth);
-    });
-  });
-}
-
-void input_grad(const ConvShape& shape, const double* dy, const double* weight, double* dx) {
-  const int64_t depth = shape.in_channels / shape.groups;
-  const int64_t filters = shape.out_channels;
-  for_blocks(shape.in_pixels(), filters * shape.taps() * depth, [&](int64_t begin, int64_t end) {
-    std::fill(dx + begin * shape.in_channels, dx + end * shape.in_channels, 0.0);
-    for_taps<reader_pixel>(shape, begin, end, 0, filters, [&](auto in, auto out, auto filter, auto tap, auto channel) {
-      add_scaled(dx + in * shape.in_channels + channel, dy[out * filters + filter], weight + tap, depth);
-    });
-  });
-}
-
-void weight_grad(const ConvShape& shape, const double* dy, const double* x, double* dweight) {
-  const int64_t depth = shape.in_channels / shape.groups;
-  const int64_t pixels = shape.out_pixels();
-  for_blocks(shape.out_channels, pixels * shape.taps() * depth, [&](int64_t begin, int64_t end) {
-    std::fill(dweight + begin * shape.taps() * depth, dweight + end * shape.taps() * depth, 0.0);
-    const auto add = [&](auto out, auto in, auto filter, auto tap, auto channel) {
-      add_scaled(dweight + tap, dy[out * shape.out_channels + filter], x + in * shape.in_channels + channel, depth);
-    };
-    for (int64_t first = 0; first < pixels; first += kBlock) {
-      for_taps<source_pixel>(shape, first, std::min(first + kBlock, pixels), begin, end, add);
-    }
-  });
-}
-
 // The rows of `b` are contiguous.
 template <class T>
 void multiply(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
@@ -145,7 +109,42 @@ void multiply(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out
 
 }  // namespace
 
-ConvPasses<double> plain_conv() { return {forward, input_grad, weight_grad}; }
+void PlainConv::forward(const ConvShape& shape, const double* x, const double* weight, const double* bias,
+                        double* y) const {
+  const int64_t depth = shape.in_channels / shape.groups;
+  const int64_t filters = shape.out_channels;
+  for_blocks(shape.out_pixels(), filters * shape.taps() * depth, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin * filters; i < end * filters; ++i) y[i] = bias ? bias[i % filters] : 0;
+    for_taps<source_pixel>(shape, begin, end, 0, filters, [&](auto out, auto in, auto filter, auto tap, auto channel) {
+      y[out * filters + filter] += dot(x + in * shape.in_channels + channel, weight + tap, depth);
+    });
+  });
+}
+
+void PlainConv::input_grad(const ConvShape& shape, const double* dy, const double* weight, double* dx) const {
+  const int64_t depth = shape.in_channels / shape.groups;
+  const int64_t filters = shape.out_channels;
+  for_blocks(shape.in_pixels(), filters * shape.taps() * depth, [&](int64_t begin, int64_t end) {
+    std::fill(dx + begin * shape.in_channels, dx + end * shape.in_channels, 0.0);
+    for_taps<reader_pixel>(shape, begin, end, 0, filters, [&](auto in, auto out, auto filter, auto tap, auto channel) {
+      add_scaled(dx + in * shape.in_channels + channel, dy[out * filters + filter], weight + tap, depth);
+    });
+  });
+}
+
+void PlainConv::weight_grad(const ConvShape& shape, const double* dy, const double* x, double* dweight) const {
+  const int64_t depth = shape.in_channels / shape.groups;
+  const int64_t pixels = shape.out_pixels();
+  for_blocks(shape.out_channels, pixels * shape.taps() * depth, [&](int64_t begin, int64_t end) {
+    std::fill(dweight + begin * shape.taps() * depth, dweight + end * shape.taps() * depth, 0.0);
+    const auto add = [&](auto out, auto in, auto filter, auto tap, auto channel) {
+      add_scaled(dweight + tap, dy[out * shape.out_channels + filter], x + in * shape.in_channels + channel, depth);
+    };
+    for (int64_t first = 0; first < pixels; first += kBlock) {
+      for_taps<source_pixel>(shape, first, std::min(first + kBlock, pixels), begin, end, add);
+    }
+  });
+}
 
 void plain_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
   LocalTensor right = b;

@@ -1,0 +1,68 @@
+#pragma once
+
+#include "cpu/linear/conv_shape.h"
+
+namespace oneflow::detail::cpu {
+
+struct Microkernels;
+
+/// One way to run the three passes. Outputs are overwritten, and `bias` may be null.
+template <class T>
+class ConvAlgorithm {
+ public:
+  virtual void forward(const ConvShape&, const T* x, const T* weight, const T* bias, T* y) const = 0;
+  virtual void input_grad(const ConvShape&, const T* dy, const T* weight, T* dx) const = 0;
+  virtual void weight_grad(const ConvShape&, const T* dy, const T* x, T* dweight) const = 0;
+
+ protected:
+  ~ConvAlgorithm() = default;
+};
+
+/// Blocked loops, for any shape.
+class PlainConv final : public ConvAlgorithm<double> {
+ public:
+  void forward(const ConvShape&, const double* x, const double* weight, const double* bias, double* y) const override;
+  void input_grad(const ConvShape&, const double* dy, const double* weight, double* dx) const override;
+  void weight_grad(const ConvShape&, const double* dy, const double* x, double* dweight) const override;
+};
+
+/// Takes any shape.
+class OnednnConv final : public ConvAlgorithm<float> {
+ public:
+  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
+  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
+  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+};
+
+/// Matrix products that read their windows in place. Takes no groups and no dilation.
+class DirectConv final : public ConvAlgorithm<float> {
+ public:
+  explicit DirectConv(const Microkernels& kernels) : kernels_(kernels) {}
+
+  static bool takes(const ConvShape& shape);
+
+  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
+  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
+  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+
+ private:
+  const Microkernels& kernels_;
+};
+
+/// Winograd's F(4x4, 3x3), which needs a quarter of the multiplications. Takes dense 3x3 filters at stride 1, with
+/// channels that fill whole cache lines. An infinity or NaN spreads as NaN over the tiles of 4x4 that it touches.
+class WinogradConv final : public ConvAlgorithm<float> {
+ public:
+  explicit WinogradConv(const Microkernels& kernels) : kernels_(kernels) {}
+
+  static bool takes(const ConvShape& shape);
+
+  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
+  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
+  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+
+ private:
+  const Microkernels& kernels_;
+};
+
+}  // namespace oneflow::detail::cpu

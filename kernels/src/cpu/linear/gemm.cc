@@ -1,0 +1,192 @@
+#include "cpu/linear/gemm.h"
+
+#include <algorithm>
+
+// A thread packs a block of B that fits its second cache, and runs its rows past it a strip at a time. So A and C are
+// walked in the order that they have in memory, and A needs no packing unless it is transposed.
+
+namespace oneflow::detail::cpu {
+namespace {
+
+constexpr int64_t kBlockFloats = 32768;  // Of B. The second cache also holds the next block, as it is prefetched.
+constexpr int64_t kBlockDepth = 256;     // Keeps a strip of A in the first cache.
+constexpr int64_t kPackedDepth = 128;    // The same for a packed panel of A.
+constexpr int64_t kBlockRows =
+    1536;  // Enough to repay packing B, and few enough for A and C to stay in the last cache.
+
+// Rows are found and prefetched a group at a time.
+constexpr int64_t kGroupRows = 4 * kStripRows;
+constexpr int64_t kPackedGroupRows = PrefetchQueue::kSpan;
+
+// The next block of B is prefetched during this many groups, so late that it is not evicted again.
+constexpr int64_t kPrefetchGroups = 6;
+
+struct BlockSizes {
+  BlockSizes(const Product& product, const Partition& partition, int64_t panel_width) {
+    // Blocks that end where the runs of a window end are read in place.
+    const int64_t run = product.a.lines.run;
+    const int64_t whole = run >= kBlockDepth / 2 ? std::min(run, partition.max_depth()) : partition.max_depth();
+    depth = product.a.by_depth ? even_block(whole, kPackedDepth, 8) : even_block(whole, kBlockDepth, kLine);
+    columns = even_block(partition.max_columns(), kBlockFloats / depth, panel_width);
+    rows = even_block(partition.max_rows(), kBlockRows, product.a.by_depth ? kPackedGroupRows : kStripRows);
+  }
+
+  int64_t panel_floats() const { return depth * columns; }
+  int64_t spare_floats() const { return std::max(kPackedGroupRows * depth, kLine * columns); }
+
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+};
+
+// One thread's part of a product.
+class Worker {
+ public:
+  Worker(const Microkernels& kernels, const Product& product, const Lines& c, const BlockSizes& sizes,
+         const Block& part, float* workspace)
+      : kernels_(kernels),
+        product_(product),
+        c_(c),
+        sizes_(sizes),
+        part_(part),
+        panels_(workspace),
+        spare_(workspace + sizes.panel_floats()) {}
+
+  void run() {
+    Block block = block_at(part_.rows.begin, part_.columns.begin, part_.depth.begin);
+    while (block.rows.size() > 0) {
+      const Block next = after(block);
+      run_block(block, next);
+      block = next;
+    }
+  }
+
+ private:
+  Block block_at(int64_t row, int64_t column, int64_t k) const {
+    return {part_.rows.from(row, sizes_.rows), part_.columns.from(column, sizes_.columns),
+            part_.depth.from(k, sizes_.depth)};
+  }
+
+  // Has no rows after the last.
+  Block after(const Block& block) const {
+    if (block.depth.end < part_.depth.end) return block_at(block.rows.begin, block.columns.begin, block.depth.end);
+    if (block.columns.end < part_.columns.end) return block_at(block.rows.begin, block.columns.end, part_.depth.begin);
+    return block_at(block.rows.end, part_.columns.begin, part_.depth.begin);
+  }
+
+  int64_t group_count(Range rows) const {
+    return ceil_div(rows.size(), product_.a.by_depth ? kPackedGroupRows : kGroupRows);
+  }
+
+  Range group(Range rows, int64_t index) const {
+    if (product_.a.by_depth) return rows.from(rows.begin + index * kPackedGroupRows, kPackedGroupRows);
+    const int64_t strips = ceil_div(rows.size(), kStripRows);
+    const Range own = Range{0, strips}.piece(index, group_count(rows));
+    return {rows.begin + rows.size() * own.begin / strips, rows.begin + rows.size() * own.end / strips};
+  }
+
+  void run_block(const Block& block, const Block& next) {
+    pack_panels(kernels_, product_.b, block.columns, block.depth, panels_, spare_);
+    strip_.b = panels_;
+    strip_.depth = block.depth.size();
+    strip_.columns = block.columns.size();
+    strip_.accumulate = block.depth.begin > part_.depth.begin;
+    strip_.bias = product_.bias ? product_.bias + block.columns.begin : nullptr;
+    strip_.prefetches = &prefetches_;
+    if (product_.a.by_depth) product_.a.lines.find(block.depth, {}, a_, nullptr);
+
+    const int64_t groups = group_count(block.rows);
+    const int64_t shares = std::min(groups, kPrefetchGroups);
+    Range rows = group(block.rows, 0);
+    for (int64_t index = 1; index <= groups; ++index) {
+      const Range next_rows = index < groups ? group(block.rows, index) : Range{};
+      prefetches_.clear();
+      if (index < groups) {
+        product_.a.prefetch(next_rows, block.depth, prefetches_);
+      } else if (next.rows.size() > 0) {
+        product_.a.prefetch(group(next.rows, 0), next.depth, prefetches_);
+      }
+      if (groups - index < shares && next.rows.size() > 0) prefetch_b(next, shares - 1 - (groups - index), shares);
+      run_group({rows, block.columns, block.depth});
+      rows = next_rows;
+    }
+  }
+
+  void prefetch_b(const Block& block, int64_t share, int64_t shares) {
+    const Factor& b = product_.b;
+    b.prefetch(b.by_depth ? block.columns : block.columns.piece(share, shares),
+               b.by_depth ? block.depth.piece(share, shares) : block.depth, prefetches_);
+  }
+
+  void run_group(const Block& block) {
+    const float* c[kPackedGroupRows];
+    c_.find(block.rows, block.columns, c, spare_);
+    const int64_t rows = block.rows.size();
+    if (!product_.a.by_depth) {
+      product_.a.lines.find(block.rows, block.depth, a_, spare_);
+      return multiply_strips(kernels_.multiply, strip_, rows, [&](int slot, int64_t row) {
+        strip_.a[slot] = a_[row];
+        strip_.c[slot] = const_cast<float*>(c[row]);
+      });
+    }
+    for (int64_t first = 0; first < rows; first += kLine) {
+      const int64_t count = std::min(kLine, rows - first);
+      kernels_.pack_rows(a_, strip_.depth, block.rows.begin + first, count, kLine, spare_, 0);
+      multiply_strips(kernels_.multiply_packed, strip_, count, [&](int slot, int64_t row) {
+        strip_.a[slot] = spare_ + row;
+        strip_.c[slot] = const_cast<float*>(c[first + row]);
+      });
+    }
+  }
+
+  const Microkernels& kernels_;
+  const Product& product_;
+  const Lines& c_;
+  const BlockSizes& sizes_;
+  Block part_;
+  float* panels_;
+  float* spare_;
+  Strip strip_ = {};
+  const float* a_[kPackedDepth];
+  PrefetchQueue prefetches_;
+};
+
+}  // namespace
+
+void pack_panels(const Microkernels& kernels, const Factor& b, Range columns, Range depth, float* panels,
+                 float* spare) {
+  const int64_t width = kernels.panel_width;
+  const int64_t panel_stride = depth.size() * width;
+  const float* lines[kLine];
+  if (b.by_depth) {
+    for (int64_t k = 0; k < depth.size(); k += kLine) {
+      const Range some = depth.from(depth.begin + k, kLine);
+      b.lines.find(some, columns, lines, spare);
+      kernels.pack_rows(lines, some.size(), 0, columns.size(), width, panels + k * width, panel_stride);
+    }
+    return;
+  }
+  for (int64_t column = 0; column < columns.size(); column += kLine) {
+    const Range some = columns.from(columns.begin + column, kLine);
+    b.lines.find(some, depth, lines, spare);
+    std::fill(lines + some.size(), lines + kLine, lines[0]);  // Their products are never stored.
+    kernels.pack_columns(lines, depth.size(), panels + column / width * panel_stride + column % width);
+  }
+}
+
+void multiply(const Microkernels& kernels, const Product& product) {
+  // Only a weight gradient can be so deep and so small that threads must share its depth.
+  const bool packed = product.a.by_depth;
+  const Partition partition({product.rows, packed ? kLine : 1}, {product.columns, kernels.panel_width},
+                            {product.depth, packed ? 8 : product.depth});
+  const BlockSizes sizes(product, partition, kernels.panel_width);
+  const PartialSums sums(const_cast<float*>(product.c.data), product.rows * product.columns, partition.depth_parts());
+  partition.run(sizes.panel_floats() + sizes.spare_floats(), [&](int part, float* workspace) {
+    Lines c = product.c;
+    c.data = sums[partition.depth_part(part)];
+    Worker(kernels, product, c, sizes, partition.block(part), workspace).run();
+  });
+  sums.reduce();
+}
+
+}  // namespace oneflow::detail::cpu

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/linear/lines.h"
+#include "cpu/linear/microkernels.h"
+#include "cpu/linear/partition.h"
+
+namespace oneflow::detail::cpu {
+
+/// One factor of a product.
+struct Factor {
+  Lines lines;
+  /// Whether there is a line for each step of the depth, rather than one that runs along it.
+  bool by_depth = false;
+
+  /// `across` is a range of the product's rows for A, and of its columns for B.
+  void prefetch(Range across, Range depth, PrefetchQueue& queue) const {
+    by_depth ? lines.prefetch(depth, across, queue) : lines.prefetch(across, depth, queue);
+  }
+};
+
+/// C = A B + bias.
+struct Product {
+  int64_t rows;
+  int64_t columns;
+  int64_t depth;
+  /// If by depth, then A is strided, C is dense and there is no bias.
+  Factor a;
+  Factor b;
+  /// The rows to write, each of them adjacent in memory.
+  Lines c;
+  const float* bias = nullptr;
+};
+
+void multiply(const Microkernels& kernels, const Product& product);
+
+/// Packs a part of B as Strip wants it. `spare` has room for kLine lines of that part.
+void pack_panels(const Microkernels& kernels, const Factor& b, Range columns, Range depth, float* panels, float* spare);
+
+/// Runs `rows` rows in strips. `aim(strip_row, row)` sets the pointers of one of them.
+template <class Aim>
+void multiply_strips(void (*const* kernels)(const Strip&), const Strip& strip, int64_t rows, const Aim& aim) {
+  for (int64_t first = 0; first < rows;) {
+    // The last strips share their rows evenly, since a short one has too few sums to keep the multipliers busy.
+    const auto left = static_cast<unsigned>(std::min<int64_t>(rows - first, 5 * kStripRows));
+    const unsigned strips = (left + kStripRows - 1) / kStripRows;
+    const int count = static_cast<int>((left + strips - 1) / strips);
+    for (int row = 0; row < count; ++row) aim(row, first + row);
+    kernels[count - 1](strip);
+    first += count;
+  }
+}
+
+}  // namespace oneflow::detail::cpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "oneflow/core/internal/local_tensor.h"
+
+// Products of (B, M, K) and (B, K, N) with any strides, into a contiguous `out`.
+
+namespace oneflow::detail::cpu {
+
+/// For float32.
+void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
+
+/// For float64 and integers, which oneDNN lacks. Integers wrap.
+void plain_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
+
+}  // namespace oneflow::detail::cpu

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/linear/microkernels.h"
+#include "cpu/linear/vector.h"
+
+namespace oneflow::detail::cpu {
+
+/// Microkernels::multiply for `kRows` rows whose elements lie `kStep` apart. Every loop over rows or vectors must be
+/// unrolled, or the sums would not stay in registers.
+template <class R, int kRows, int kStep>
+class MultiplyStrip {
+ public:
+  ONEFLOW_INLINE static void run(const Strip& strip) {
+    const float* b = strip.b;
+    int64_t column = 0;
+    for (; column + kWidth <= strip.columns; column += kWidth, b += strip.depth * kWidth) {
+      tile<Tiling<R>::vectors>(strip, b, column);
+    }
+    if (kWidth > 2 * kLanes && column + 2 * kLanes <= strip.columns) {
+      tile<2>(strip, b, column);
+      column += 2 * kLanes;
+      b += 2 * kLanes;
+    }
+    for (; column < strip.columns; column += kLanes, b += kLanes) tile<1>(strip, b, column);
+  }
+
+ private:
+  using Vector = typename Tiling<R>::Vector;
+  static constexpr int kLanes = Tiling<R>::lanes;
+  static constexpr int kWidth = Tiling<R>::width;
+
+  template <int kVectors>
+  ONEFLOW_INLINE static void step(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t k,
+                                  const float* b) {
+    Vector right[kVectors];
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectors; ++v) load(right[v], b + k * kWidth + v * kLanes);
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      // Rows of a packed panel are adjacent, which spares their pointers.
+      const float left = kStep == 1 ? a[row][k] : a[0][k * kStep + row];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) sums[row][v] += left * right[v];
+    }
+  }
+
+  template <int kVectors>
+  ONEFLOW_INLINE static void tile(const Strip& strip, const float* b, int64_t column) {
+    constexpr int kBurst = 16 / Tiling<R>::vectors;  // Steps between prefetches: equally long for all shapes.
+    Vector sums[kRows][kVectors];
+    const float* a[kRows];
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      a[row] = strip.a[row];
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        sums[row][v] = Vector{};
+        if (v * kLanes % kLine == 0) __builtin_prefetch(strip.c[row] + column + v * kLanes);
+      }
+    }
+
+    const float** wanted = strip.prefetches->next;
+    const float** const last_wanted = strip.prefetches->end;
+    const int64_t depth = strip.depth;
+    int64_t k = 0;
+    while (k + kBurst <= depth) {
+      if (wanted != last_wanted) {
+        __builtin_prefetch(*wanted, 0, 2);
+        __builtin_prefetch(*wanted++ + kLine, 0, 2);
+      }
+      // Unrolled any further, this makes GCC shuffle the sums between registers and spill some.
+#pragma GCC unroll 1
+      for (const int64_t end = k + kBurst; k != end; k += 2) {
+        step(sums, a, k, b);
+        step(sums, a, k + 1, b);
+      }
+    }
+#pragma GCC unroll 1
+    for (; k < depth; ++k) step(sums, a, k, b);
+    strip.prefetches->next = wanted;
+    write(sums, strip, column);
+  }
+
+  template <int kVectors>
+  ONEFLOW_INLINE static void write(Vector (&sums)[kRows][kVectors], const Strip& strip, int64_t column) {
+    const bool accumulate = strip.accumulate;
+    const float* const bias = strip.bias;
+    const int64_t count = strip.columns - column;
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+      float* const c = strip.c[row] + column;
+      const float* const addend = accumulate ? c : bias ? bias + column : nullptr;
+      if (kVectors == 1 && count < kLanes) {
+        float values[kLanes];
+        store(sums[row][0], values);
+#pragma GCC unroll 1
+        for (int64_t i = 0; i < count; ++i) c[i] = addend ? values[i] + addend[i] : values[i];
+        continue;
+      }
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        if (accumulate || bias) add_from(sums[row][v], addend + v * kLanes);
+        store(sums[row][v], c + v * kLanes);
+      }
+    }
+  }
+};
+
+}  // namespace oneflow::detail::cpu

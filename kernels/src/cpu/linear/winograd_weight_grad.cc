@@ -1,0 +1,163 @@
+#include <algorithm>
+
+#include "cpu/linear/conv.h"
+#include "cpu/linear/gemm.h"
+#include "cpu/linear/winograd_tiles.h"
+
+// In each plane the gradient is a product of (filter, tile) by (tile, channel). A thread transforms x for a chunk of
+// tiles, and runs its filters past that a cache line at a time. Their sums are transformed back at once, so the planes
+// of the whole gradient, which are four times its size, never exist.
+
+namespace oneflow::detail::cpu {
+namespace winograd {
+namespace {
+
+constexpr int64_t kChunkTiles = 64;     // Enough to repay transforming the sums back.
+constexpr int64_t kChunkFloats = 8192;  // In each plane of x.
+constexpr int64_t kChunkChannels = 512;
+constexpr int64_t kBlockColumns = 64;
+
+struct Sizes {
+  Sizes(const Partition& partition, int64_t panel_width)
+      : tiles(even_block(partition.max_depth(), kChunkTiles)),
+        channels(even_block(partition.max_columns(), std::min(kChunkFloats / tiles, kChunkChannels), panel_width)),
+        columns(even_block(channels, kBlockColumns, panel_width)),
+        input_plane(plane_stride(tiles * channels)),
+        grad_plane(plane_stride(tiles * kLine)),
+        sum_plane(plane_stride(kLine * columns)) {}
+
+  int64_t workspace_floats() const { return kPlanes * (input_plane + grad_plane + sum_plane) + channels; }
+
+  int64_t tiles;     // Of a chunk.
+  int64_t channels;  // Of a chunk.
+  int64_t columns;   // The channels that are summed and transformed back together.
+  int64_t input_plane;
+  int64_t grad_plane;
+  int64_t sum_plane;
+};
+
+// One thread's part, in which rows are filters, columns are channels and the depth is tiles.
+class Worker {
+ public:
+  Worker(const Microkernels& kernels, const ConvShape& shape, const float* dy, const float* x, float* dweight,
+         const Sizes& sizes, float* workspace)
+      : kernels_(kernels),
+        sizes_(sizes),
+        x_(x, shape.in_channels, shape.y, shape.x),
+        dy_(dy, shape.out_channels, shape.y, shape.x),
+        dweight_(dweight),
+        in_channels_(shape.in_channels),
+        inputs_(workspace),
+        grads_(inputs_ + kPlanes * sizes.input_plane),
+        sums_(grads_ + kPlanes * sizes.grad_plane),
+        zeros_(sums_ + kPlanes * sizes.sum_plane) {
+    std::fill_n(zeros_, sizes.channels, 0.0F);
+  }
+
+  void run(const Block& part) {
+    for (int64_t channel = part.columns.begin; channel < part.columns.end; channel += sizes_.channels) {
+      const Range channels = part.columns.from(channel, sizes_.channels);
+      for (int64_t tile = part.depth.begin; tile < part.depth.end; tile += sizes_.tiles) {
+        run_chunk({part.rows, channels, part.depth.from(tile, sizes_.tiles)},
+                  part.depth.from(tile + sizes_.tiles, sizes_.tiles), tile > part.depth.begin);
+      }
+    }
+  }
+
+ private:
+  void run_chunk(const Block& chunk, Range next_tiles, bool accumulate) {
+    const auto& [filters, channels, tiles] = chunk;
+    transform_input(tiles, channels);
+    for (int64_t filter = filters.begin; filter < filters.end; filter += kLine) {
+      transform_grad(tiles, filter);
+      for (int64_t column = channels.begin; column < channels.end; column += sizes_.columns) {
+        const Range columns = channels.from(column, sizes_.columns);
+        prefetch(chunk, filter, columns, next_tiles);
+        multiply(inputs_ + (column - channels.begin) * tiles.size(), tiles.size(), columns.size());
+        restore(filter, columns, accumulate);
+      }
+    }
+  }
+
+  // Asks for the gradients that these sums go to, and for a share of the dy and x that come next.
+  void prefetch(const Block& chunk, int64_t filter, Range columns, Range next_tiles) {
+    constexpr int64_t kSpan = PrefetchQueue::kSpan;
+    const auto& [filters, channels, tiles] = chunk;
+    prefetches_.clear();
+    for (int tap = 0; tap < 9 * kLine; ++tap) prefetches_.add(tap_of(filter, tap) + columns.begin, columns.size());
+    if (columns.end == channels.end && (filter - filters.begin) % kSpan == 0) {
+      const bool last = filter + kSpan >= filters.end;
+      dy_.prefetch(last ? next_tiles : tiles, filters.from(last ? filters.begin : filter + kSpan, kSpan), prefetches_);
+    }
+    x_.prefetch(next_tiles.piece((filter - filters.begin) / kLine, filters.size() / kLine), columns, prefetches_);
+  }
+
+  // Taps from 9 on belong to the filters that follow.
+  float* tap_of(int64_t filter, int tap) const { return dweight_ + (filter * 9 + tap) * in_channels_; }
+
+  void transform_input(Range tiles, Range channels) {
+    const int64_t width = kernels_.panel_width;
+    for (int64_t k = 0; k < tiles.size(); ++k) {
+      const float* square[kPlanes];
+      x_.find(tiles.begin + k, channels.begin, zeros_, square);
+      kernels_.transform_input(square, channels.size(),
+                               {inputs_ + k * width, sizes_.input_plane, width, tiles.size() * width});
+    }
+  }
+
+  void transform_grad(Range tiles, int64_t filter) {
+    for (int64_t k = 0; k < tiles.size(); ++k) {
+      const float* square[kTile * kTile];
+      dy_.find(tiles.begin + k, filter, zeros_, square);
+      kernels_.transform_output_grad(square, kLine, {grads_ + k * kLine, sizes_.grad_plane, kLine, 0});
+    }
+  }
+
+  void multiply(const float* panels, int64_t tiles, int64_t columns) {
+    Strip strip = {{}, {}, panels, tiles, columns, false, nullptr, &prefetches_};
+    for (int plane = 0; plane < kPlanes; ++plane, strip.b += sizes_.input_plane) {
+      multiply_strips(kernels_.multiply_packed, strip, kLine, [&](int slot, int64_t row) {
+        strip.a[slot] = grads_ + plane * sizes_.grad_plane + row;
+        strip.c[slot] = sums_ + plane * sizes_.sum_plane + row * sizes_.columns;
+      });
+    }
+  }
+
+  void restore(int64_t filter, Range columns, bool accumulate) {
+    for (int64_t row = 0; row < kLine; ++row) {
+      float* square[9];
+      for (int tap = 0; tap < 9; ++tap) square[tap] = tap_of(filter + row, tap) + columns.begin;
+      kernels_.restore_weight_grad({sums_ + row * sizes_.columns, sizes_.sum_plane, sizes_.columns, 0}, columns.size(),
+                                   accumulate, square);
+    }
+  }
+
+  const Microkernels& kernels_;
+  const Sizes& sizes_;
+  InputSquares x_;
+  Squares<const float, kTile> dy_;
+  float* dweight_;
+  int64_t in_channels_;
+  float* inputs_;  // (plane, panel)
+  float* grads_;   // (plane, tile, filter)
+  float* sums_;    // (plane, filter, channel)
+  float* zeros_;   // Stands for the pixels beyond the image.
+  PrefetchQueue prefetches_;
+};
+
+}  // namespace
+}  // namespace winograd
+
+void WinogradConv::weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) const {
+  const Partition partition({shape.out_channels, kLine}, {shape.in_channels, kernels_.panel_width},
+                            {winograd::tile_count(shape.batch, shape.y, shape.x), 1}, winograd::kPlanes);
+  const winograd::Sizes sizes(partition, kernels_.panel_width);
+  const PartialSums sums(dweight, shape.out_channels * 9 * shape.in_channels, partition.depth_parts());
+  partition.run(sizes.workspace_floats(), [&](int part, float* workspace) {
+    winograd::Worker(kernels_, shape, dy, x, sums[partition.depth_part(part)], sizes, workspace)
+        .run(partition.block(part));
+  });
+  sums.reduce();
+}
+
+}  // namespace oneflow::detail::cpu
