@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <type_traits>
+#include <utility>
+
+#include "oneflow/api/nn/module.h"
+
+namespace oneflow::nn {
+
+/// Modules named by position: "0", "1" and so on.
+class ONEFLOW_API ModuleList : public Module {
+ public:
+  class Iterator {
+   public:
+    Iterator(const ModuleList& list, size_t position) : list_(&list), position_(position) {}
+    Module& operator*() const { return (*list_)[position_]; }
+    Iterator& operator++() {
+      ++position_;
+      return *this;
+    }
+    friend bool operator==(const Iterator&, const Iterator&) = default;
+
+   private:
+    const ModuleList* list_;
+    size_t position_;
+  };
+
+  ModuleList() = default;
+
+  template <class... Modules>
+    requires(std::is_base_of_v<Module, Modules> && ...)
+  explicit ModuleList(Modules... modules) {
+    (append(std::move(modules)), ...);
+  }
+
+  /// Adds `module` at the end, and returns it at its lasting address.
+  template <class M>
+    requires std::is_base_of_v<Module, M>
+  M& append(M module) {
+    return static_cast<M&>(append(std::make_unique<M>(std::move(module))));
+  }
+  /// For a module whose type is chosen at run time.
+  Module& append(std::unique_ptr<Module> module) { return add_child(std::to_string(size()), std::move(module), false); }
+
+  size_t size() const { return child_count(); }
+  bool empty() const { return size() == 0; }
+  /// Throws IndexError.
+  Module& operator[](size_t position) const { return child_at(position); }
+  Iterator begin() const { return {*this, 0}; }
+  Iterator end() const { return {*this, size()}; }
+};
+
+/// A list that feeds each module's output to the next.
+class ONEFLOW_API Sequential : public ModuleList {
+ public:
+  using ModuleList::ModuleList;
+
+  Tensor forward(const Tensor& x) override;
+};
+
+}  // namespace oneflow::nn

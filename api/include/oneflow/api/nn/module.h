@@ -1,0 +1,134 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <typeinfo>
+#include <utility>
+#include <vector>
+
+#include "oneflow/api/io/state_dict.h"
+#include "oneflow/functional/tensor.h"
+
+namespace oneflow::nn {
+
+struct LoadStateDictOptions {
+  bool strict = true;  ///< Makes missing and unexpected keys errors.
+};
+
+struct IncompatibleKeys {
+  std::vector<std::string> missing_keys;
+  std::vector<std::string> unexpected_keys;
+};
+
+/// A part of a model: named parameters, buffers and child modules, which it owns. They stay where they are when the
+/// module moves, so a subclass may keep references to them, but must not keep `this`.
+class ONEFLOW_API Module {
+ public:
+  Module() = default;
+  Module(Module&&) noexcept = default;
+  Module& operator=(Module&&) = delete;
+  virtual ~Module() = default;
+
+  /// Throws NotImplementedError unless overridden. A module with other inputs or outputs defines its own operator().
+  virtual Tensor forward(const Tensor& x);
+  Tensor operator()(const Tensor& x) { return forward(x); }
+
+  // The add_* functions throw ValueError for a name that is empty, holds a dot, or is taken.
+
+  /// Makes the leaf `value` a parameter, and returns the module's own handle to it: assigning another parameter to that
+  /// ties the two. An undefined `value` keeps the name for a parameter that is absent.
+  Tensor& add_parameter(std::string name, const Tensor& value, bool requires_grad = true);
+  /// Makes `value` a buffer, which moves with the module, and is in its state dict if `persistent`.
+  Tensor& add_buffer(std::string name, const Tensor& value, bool persistent = true);
+
+  /// Makes `child` part of this module, and returns it at its lasting address.
+  template <class M>
+    requires std::is_base_of_v<Module, M>
+  M& add_module(std::string name, M child) {
+    return static_cast<M&>(add_child(std::move(name), std::make_unique<M>(std::move(child)), true));
+  }
+
+  /// Puts `child` in the place of the one of that name: `model.replace_module("fc", Linear(2048, 10))`. If it has the
+  /// same type, references to the old one now reach it. Another type is for containers only, and elsewhere throws
+  /// ValueError, since the parent holds such a reference.
+  template <class M>
+    requires std::is_base_of_v<Module, M> && std::is_nothrow_move_constructible_v<M>
+  M& replace_module(std::string_view name, M child) {
+    std::unique_ptr<Module>& slot = slot_to_replace(name, child);
+    if (Module& old = *slot; typeid(old) == typeid(M)) {
+      M* place = static_cast<M*>(&old);
+      std::destroy_at(place);
+      return *std::construct_at(place, std::move(child));
+    }
+    slot = std::make_unique<M>(std::move(child));
+    return static_cast<M&>(*slot);
+  }
+
+  /// The descendant at a dotted path such as "layer1.0.conv1". Throws IndexError if there is none.
+  Module& get_submodule(std::string_view path);
+  /// This module, named "", and all its descendants, parents first.
+  std::vector<std::pair<std::string, Module*>> named_modules();
+
+  // Of this module and its descendants, with dotted names. A tensor that is shared comes once.
+  std::vector<Tensor> parameters() const;
+  StateDict named_parameters() const;
+  StateDict named_buffers() const;
+
+  /// Parameters and persistent buffers under PyTorch's names. They are detached, but share the module's memory.
+  StateDict state_dict() const;
+
+  /// Copies the values in, casting them. Throws CheckpointError with every key that does not fit, before changing any.
+  IncompatibleKeys load_state_dict(const StateDict& state, LoadStateDictOptions options = {});
+
+  /// Sets the mode of this module and its descendants. A new module is training.
+  void train(bool training = true);
+  void eval() { train(false); }
+  bool is_training() const { return training_; }
+
+  /// Moves parameters, their gradients and buffers. Handles to them, an optimiser's too, follow.
+  void to(Device device);
+  /// The same, casting the floating-point ones. Throws DTypeError unless `dtype` is floating-point.
+  void to(DType dtype);
+
+  /// Makes every parameter's grad() undefined.
+  void zero_grad();
+  /// Freezes or unfreezes every parameter.
+  void requires_grad_(bool requires_grad = true);
+
+ protected:
+  /// With `is_referenced`, the child can be replaced only by one of its own type.
+  Module& add_child(std::string name, std::unique_ptr<Module> child, bool is_referenced);
+  size_t child_count() const { return children_.size(); }
+  /// Throws IndexError.
+  Module& child_at(size_t position) const;
+
+ private:
+  struct Member {
+    std::string name;
+    Tensor value;
+    bool persistent;
+  };
+  struct Child {
+    std::string name;
+    std::unique_ptr<Module> module;
+    bool is_referenced;
+  };
+
+  void require_free_name(const std::string& name) const;
+  Child& find_child(std::string_view name);
+  std::unique_ptr<Module>& slot_to_replace(std::string_view name, const Module& replacement);
+  template <class Visit>
+  void for_each_module(const std::string& prefix, const Visit& visit) const;
+  StateDict unique_members(std::list<Member> Module::* members) const;
+  StateDict persistent_members() const;
+
+  std::list<Member> parameters_;
+  std::list<Member> buffers_;
+  std::vector<Child> children_;
+  bool training_ = true;
+};
+
+}  // namespace oneflow::nn

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+
+#include "oneflow/api/nn/module.h"
+#include "oneflow/functional/pooling.h"
+#include "oneflow/functional/unary.h"
+
+// Functions without parameters as modules, for Sequential.
+
+namespace oneflow::nn {
+
+struct Identity : Module {
+  Tensor forward(const Tensor& x) override { return x; }
+};
+
+struct ReLU : Module {
+  Tensor forward(const Tensor& x) override { return relu(x); }
+};
+
+struct Sigmoid : Module {
+  Tensor forward(const Tensor& x) override { return sigmoid(x); }
+};
+
+struct Tanh : Module {
+  Tensor forward(const Tensor& x) override { return tanh(x); }
+};
+
+/// Keeps the batch dim by default.
+class Flatten : public Module {
+ public:
+  explicit Flatten(int64_t start_dim = 1, int64_t end_dim = -1) : start_dim_(start_dim), end_dim_(end_dim) {}
+  Tensor forward(const Tensor& x) override { return x.flatten(start_dim_, end_dim_); }
+
+ private:
+  int64_t start_dim_;
+  int64_t end_dim_;
+};
+
+template <class Options, Tensor (*kPool)(const Tensor&, Size2d, const Options&)>
+class Pool2d : public Module {
+ public:
+  explicit Pool2d(Size2d kernel_size, const Options& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  Tensor forward(const Tensor& x) override { return kPool(x, kernel_size_, options_); }
+
+ private:
+  Size2d kernel_size_;
+  Options options_;
+};
+
+using MaxPool2d = Pool2d<MaxPool2dOptions, max_pool2d>;
+using AvgPool2d = Pool2d<AvgPool2dOptions, avg_pool2d>;
+
+template <Tensor (*kPool)(const Tensor&, Size2d)>
+class AdaptivePool2d : public Module {
+ public:
+  explicit AdaptivePool2d(Size2d output_size) : output_size_(output_size) {}
+  Tensor forward(const Tensor& x) override { return kPool(x, output_size_); }
+
+ private:
+  Size2d output_size_;
+};
+
+using AdaptiveMaxPool2d = AdaptivePool2d<adaptive_max_pool2d>;
+using AdaptiveAvgPool2d = AdaptivePool2d<adaptive_avg_pool2d>;
+
+}  // namespace oneflow::nn

@@ -1,0 +1,28 @@
+#pragma once
+
+// The whole public API.
+
+#include "oneflow/api/data/image.h"
+#include "oneflow/api/data/transforms.h"
+#include "oneflow/api/io/checkpoint.h"
+#include "oneflow/api/io/state_dict.h"
+#include "oneflow/api/models/resnet.h"
+#include "oneflow/api/nn/containers.h"
+#include "oneflow/api/nn/init.h"
+#include "oneflow/api/nn/layers.h"
+#include "oneflow/api/nn/module.h"
+#include "oneflow/api/nn/stateless.h"
+#include "oneflow/api/optim/sgd.h"
+#include "oneflow/core/memory.h"
+#include "oneflow/core/runtime.h"
+#include "oneflow/functional/autograd.h"
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/creation.h"
+#include "oneflow/functional/indexing.h"
+#include "oneflow/functional/linear.h"
+#include "oneflow/functional/loss.h"
+#include "oneflow/functional/norm.h"
+#include "oneflow/functional/pooling.h"
+#include "oneflow/functional/reduce.h"
+#include "oneflow/functional/tensor.h"
+#include "oneflow/functional/unary.h"

@@ -1,0 +1,75 @@
+#include "oneflow/api/nn/init.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "oneflow/core/internal/check.h"
+#include "oneflow/functional/autograd.h"
+
+namespace oneflow::nn::init {
+namespace {
+
+double fan(const Tensor& weight, FanMode mode) {
+  Shape shape = weight.shape();
+  detail::require<ShapeError>(shape.size() >= 2, "a weight needs at least 2 dims to have a fan, but has shape {}",
+                              shape);
+  shape.erase(mode == FanMode::fan_in ? 0 : 1);
+  return static_cast<double>(std::max<int64_t>(shape.numel(), 1));
+}
+
+double xavier_std(const Tensor& weight, double gain) {
+  return gain * std::sqrt(2 / (fan(weight, FanMode::fan_in) + fan(weight, FanMode::fan_out)));
+}
+
+double kaiming_std(const Tensor& weight, const KaimingOptions& options) {
+  return calculate_gain(options.nonlinearity, options.a) / std::sqrt(fan(weight, options.mode));
+}
+
+Tensor uniform_with_std(const Tensor& weight, double std) {
+  return uniform_(weight, -std::numbers::sqrt3 * std, std::numbers::sqrt3 * std);
+}
+
+}  // namespace
+
+Tensor constant_(const Tensor& tensor, Scalar value) {
+  const NoGrad no_grad;
+  return tensor.fill_(value);
+}
+
+Tensor zeros_(const Tensor& tensor) { return constant_(tensor, 0); }
+
+Tensor ones_(const Tensor& tensor) { return constant_(tensor, 1); }
+
+Tensor uniform_(const Tensor& tensor, double low, double high) {
+  const NoGrad no_grad;
+  return tensor.uniform_(low, high);
+}
+
+Tensor normal_(const Tensor& tensor, double mean, double std) {
+  const NoGrad no_grad;
+  return tensor.normal_(mean, std);
+}
+
+double calculate_gain(Nonlinearity nonlinearity, double negative_slope) {
+  switch (nonlinearity) {
+    case Nonlinearity::tanh: return 5.0 / 3;
+    case Nonlinearity::relu: return std::numbers::sqrt2;
+    case Nonlinearity::leaky_relu: return std::sqrt(2 / (1 + negative_slope * negative_slope));
+    default: return 1;
+  }
+}
+
+Tensor xavier_uniform_(const Tensor& weight, double gain) { return uniform_with_std(weight, xavier_std(weight, gain)); }
+
+Tensor xavier_normal_(const Tensor& weight, double gain) { return normal_(weight, 0, xavier_std(weight, gain)); }
+
+Tensor kaiming_uniform_(const Tensor& weight, const KaimingOptions& options) {
+  return uniform_with_std(weight, kaiming_std(weight, options));
+}
+
+Tensor kaiming_normal_(const Tensor& weight, const KaimingOptions& options) {
+  return normal_(weight, 0, kaiming_std(weight, options));
+}
+
+}  // namespace oneflow::nn::init

@@ -1,0 +1,85 @@
+#include "oneflow/api/nn/layers.h"
+
+#include <cmath>
+
+#include "oneflow/core/internal/check.h"
+#include "oneflow/functional/creation.h"
+#include "oneflow/functional/norm.h"
+
+namespace oneflow::nn {
+namespace {
+
+using detail::require;
+
+/// PyTorch's default for a weight and for its bias: uniform within 1 / sqrt(fan in).
+Tensor default_init(const Tensor& tensor, const Shape& weight) {
+  const int64_t fan_in = weight.numel() / weight[0];
+  const double bound = 1 / std::sqrt(static_cast<double>(fan_in));
+  return tensor.uniform_(-bound, bound);
+}
+
+Tensor default_bias(const Tensor& weight, bool wanted) {
+  return wanted ? default_init(empty({weight.size(0)}), weight.shape()) : Tensor();
+}
+
+Tensor linear_weight(int64_t inputs, int64_t outputs) {
+  require<ValueError>(inputs > 0 && outputs > 0, "Linear: the sizes {} and {} must be positive", inputs, outputs);
+  return default_init(empty({outputs, inputs}), {outputs, inputs});
+}
+
+Tensor conv_weight(int64_t inputs, int64_t outputs, Size2d kernel, int64_t groups) {
+  require<ValueError>(inputs > 0 && outputs > 0 && kernel.height > 0 && kernel.width > 0,
+                      "Conv2d: the channels {} and {} and the kernel size {} must be positive", inputs, outputs,
+                      kernel);
+  require<ValueError>(groups > 0 && inputs % groups == 0 && outputs % groups == 0,
+                      "Conv2d: {} and {} channels cannot be split into {} groups", inputs, outputs, groups);
+  const Tensor weight = empty({outputs, kernel.height, kernel.width, inputs / groups}).permute({0, 3, 1, 2});
+  return default_init(weight, weight.shape());
+}
+
+Tensor per_channel(int64_t channels, double value, bool wanted) {
+  require<ValueError>(channels > 0, "BatchNorm: the number of channels is {}, but must be positive", channels);
+  return wanted ? full({channels}, value) : Tensor();
+}
+
+}  // namespace
+
+Linear::Linear(int64_t in_features, int64_t out_features, LinearOptions options)
+    : weight(add_parameter("weight", linear_weight(in_features, out_features))),
+      bias(add_parameter("bias", default_bias(weight, options.bias))) {}
+
+Tensor Linear::forward(const Tensor& x) { return linear(x, weight, bias); }
+
+Conv2d::Conv2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size, const Conv2dOptions& options)
+    : weight(add_parameter("weight", conv_weight(in_channels, out_channels, kernel_size, options.groups))),
+      bias(add_parameter("bias", default_bias(weight, options.bias))),
+      options_{options.stride, options.padding, options.dilation, options.groups} {}
+
+Tensor Conv2d::forward(const Tensor& x) { return conv2d(x, weight, bias, options_); }
+
+BatchNorm::BatchNorm(int spatial_dims, int64_t channels, const BatchNormOptions& options)
+    : weight(add_parameter("weight", per_channel(channels, 1, options.affine))),
+      bias(add_parameter("bias", per_channel(channels, 0, options.affine))),
+      running_mean(add_buffer("running_mean", per_channel(channels, 0, options.track_running_stats))),
+      running_var(add_buffer("running_var", per_channel(channels, 1, options.track_running_stats))),
+      num_batches_tracked(add_buffer("num_batches_tracked", options.track_running_stats ? full({}, 0) : Tensor())),
+      spatial_dims_(spatial_dims),
+      options_(options) {}
+
+Tensor BatchNorm::forward(const Tensor& x) { return normalize(x, {}, false); }
+
+Tensor BatchNorm::forward_add_relu(const Tensor& x, const Tensor& residual) { return normalize(x, residual, true); }
+
+Tensor BatchNorm::normalize(const Tensor& x, const Tensor& residual, bool relu) {
+  require<ShapeError>(x.dim() == spatial_dims_ + 2 || (spatial_dims_ == 1 && x.dim() == 2),
+                      "BatchNorm{}d: expected shape {}, but got {}", spatial_dims_,
+                      spatial_dims_ == 1 ? "(N, C) or (N, C, L)" : "(N, C, H, W)", x.shape());
+  const oneflow::BatchNormOptions options = {
+      .training = is_training() || !running_mean.defined(), .momentum = options_.momentum, .eps = options_.eps};
+  Tensor y = relu ? batch_norm_add_relu(x, residual, running_mean, running_var, weight, bias, options)
+                  : batch_norm(x, running_mean, running_var, weight, bias, options);
+  if (is_training() && num_batches_tracked.defined()) num_batches_tracked.add_(1);
+  return y;
+}
+
+}  // namespace oneflow::nn

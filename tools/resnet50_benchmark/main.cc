@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "common/command_line.h"
+#include "oneflow/core/runtime.h"
+#include "resnet50_benchmark/machine.h"
+#include "resnet50_benchmark/measure.h"
+
+namespace oneflow::tools {
+namespace {
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+void report(int64_t batch, const BenchmarkSettings& settings, const Measurement& result, bool json) {
+  const size_t steps = result.step_ms.size();
+  const double total_ms = std::accumulate(result.step_ms.begin(), result.step_ms.end(), 0.0);
+  const double mean_ms = total_ms / static_cast<double>(steps);
+  const double images_per_second = 1000 * static_cast<double>(batch) / mean_ms;
+  if (json) {
+    const nlohmann::ordered_json line = {{"batch", batch},
+                                         {"median_ms", median(result.step_ms)},
+                                         {"mean_ms", mean_ms},
+                                         {"times", steps},
+                                         {"images_per_second", images_per_second},
+                                         {"loss", result.loss},
+                                         {"peak_rss_mib", result.peak_rss_mib},
+                                         {"forward_only", settings.forward_only},
+                                         {"fused", !settings.no_fuse},
+                                         {"device", to_string(settings.device)},
+                                         {"hardware", cpu_name()},
+                                         {"cpu_capability", cpu_capability()},
+                                         {"threads", get_num_threads()}};
+    fmt::print("{}\n", line.dump());
+  } else {
+    fmt::print("oneflow-mini resnet50 time: {:.1f}ms (= {:.1f}ms / {}, input_shape=[{}, 3, {}, {}])\n", mean_ms,
+               total_ms, steps, batch, kImageSize, kImageSize);
+    fmt::print("  {:.1f} images/s, peak memory {:.0f} MiB\n", images_per_second, result.peak_rss_mib);
+  }
+  std::fflush(stdout);
+}
+
+int run(int argc, char** argv) {
+  BenchmarkSettings settings;
+  std::string device = "auto";
+  std::vector<int64_t> batches = {16, 8, 4, 2, 1};
+  int threads = 0;
+  bool json = false;
+
+  constexpr int kMost = 1000000;
+  CLI::App app("Times ResNet50 training steps on random 3x224x224 images.", "resnet50_benchmark");
+  app.add_option("--device", device, "auto, cpu or cuda")->capture_default_str();
+  app.add_option("--batch", batches, "Batch sizes, separated by commas")
+      ->delimiter(',')
+      ->check(CLI::Range(1, kMost))
+      ->capture_default_str();
+  app.add_option("--times", settings.times, "Timed steps for each batch size (default: about 5 seconds' worth)")
+      ->check(CLI::Range(1, kMost));
+  app.add_option("--warmup", settings.warmup, "Untimed steps before them")
+      ->check(CLI::Range(0, kMost))
+      ->capture_default_str();
+  app.add_option("--threads", threads, "CPU threads (default: all cores)")->check(CLI::Range(1, 1024));
+  app.add_flag("--forward-only", settings.forward_only, "Time inference: eval mode, no gradients");
+  app.add_flag("--no-fuse", settings.no_fuse, "Run batch norm, add and ReLU as separate ops");
+  app.add_flag("--json", json, "Print one JSON object for each batch size");
+
+  return run_command(app, argc, argv, [&] {
+    settings.device = choose_device(device);
+    if (threads > 0) set_num_threads(threads);
+    fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}, {} thread{}, {}\n",
+               settings.forward_only ? "inference" : "training", to_string(settings.device), cpu_name(),
+               get_num_threads(), get_num_threads() == 1 ? "" : "s", cpu_capability());
+    std::fflush(stdout);
+    for (const int64_t batch : batches) report(batch, settings, measure(batch, settings), json);
+  });
+}
+
+}  // namespace
+}  // namespace oneflow::tools
+
+int main(int argc, char** argv) {
+  return oneflow::tools::run(argc, argv);
+}  // NOLINT(bugprone-exception-escape): run_command catches.

@@ -1,0 +1,91 @@
+#include "resnet50_benchmark/measure.h"
+
+#include <fmt/core.h>
+#include <oneflow/oneflow.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "resnet50_benchmark/machine.h"
+
+namespace oneflow::tools {
+namespace {
+
+constexpr int64_t kClasses = 1000;
+
+// Without --times, five batch sizes end within about a minute on two cores.
+constexpr double kBudgetMs = 5000;
+constexpr size_t kLeastSteps = 3;
+constexpr size_t kMostSteps = 100;
+
+class Workload {
+ public:
+  Workload(int64_t batch, const BenchmarkSettings& settings)
+      : forward_only_(settings.forward_only),
+        model_(models::resnet50({.num_classes = kClasses, .fuse = !settings.no_fuse})),
+        optimizer_(model_.parameters(), {.lr = 0.001, .momentum = 0.9}),
+        images_(randn({batch, 3, kImageSize, kImageSize}, {.device = settings.device})),
+        labels_(randint(0, kClasses, {batch}, {.device = settings.device})) {
+    model_.to(settings.device);
+    model_.train(!forward_only_);
+  }
+
+  /// Reading the loss also waits for the device.
+  double step() {
+    if (forward_only_) {
+      const NoGrad no_grad;
+      return cross_entropy(model_(images_), labels_).item<double>();
+    }
+    optimizer_.zero_grad();
+    const Tensor loss = cross_entropy(model_(images_), labels_);
+    loss.backward();
+    optimizer_.step();
+    return loss.item<double>();
+  }
+
+ private:
+  bool forward_only_;
+  models::ResNet model_;
+  optim::SGD optimizer_;
+  Tensor images_;
+  Tensor labels_;
+};
+
+void show_progress(const std::string& text) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
+}
+
+}  // namespace
+
+Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
+  empty_cache(settings.device);
+  reset_peak_rss();
+  manual_seed(0);
+  Workload workload(batch, settings);
+  for (int step = 1; step <= settings.warmup; ++step) {
+    show_progress(fmt::format("batch {}: warm-up {} of {}", batch, step, settings.warmup));
+    workload.step();
+  }
+
+  Measurement result;
+  double total_ms = 0;
+  const auto is_done = [&] {
+    const size_t steps = result.step_ms.size();
+    if (settings.times > 0) return steps == static_cast<size_t>(settings.times);
+    return steps == kMostSteps || (steps >= kLeastSteps && total_ms >= kBudgetMs);
+  };
+  while (!is_done()) {
+    show_progress(fmt::format("batch {}: step {}{}", batch, result.step_ms.size() + 1,
+                              settings.times > 0 ? fmt::format(" of {}", settings.times) : ""));
+    const auto start = std::chrono::steady_clock::now();
+    result.loss = workload.step();
+    const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
+    total_ms += result.step_ms.emplace_back(elapsed.count());
+  }
+  show_progress("");
+  result.peak_rss_mib = peak_rss_mib();
+  return result;
+}
+
+}  // namespace oneflow::tools

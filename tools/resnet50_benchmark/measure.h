@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "oneflow/core/device.h"
+
+namespace oneflow::tools {
+
+inline constexpr int64_t kImageSize = 224;
+
+struct BenchmarkSettings {
+  Device device;
+  int times = 0;  ///< 0 picks a count that takes a few seconds.
+  int warmup = 2;
+  bool forward_only = false;
+  bool no_fuse = false;
+};
+
+struct Measurement {
+  std::vector<double> step_ms;
+  double loss = 0;  ///< Of the last step.
+  double peak_rss_mib = 0;
+};
+
+/// Times the steps of a newly initialised ResNet50 on one random batch. Shows progress if standard error is a terminal.
+Measurement measure(int64_t batch, const BenchmarkSettings& settings);
+
+}  // namespace oneflow::tools
