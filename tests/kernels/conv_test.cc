@@ -39,19 +39,22 @@ TEST(CpuConv, ChoosesByShapeWithinTheLimit) {
   const auto layer = [](int64_t in, int64_t out, const ConvAxis& side, int64_t groups = 1) {
     return ConvShape{1, in, out, groups, side, side};
   };
-  const auto choice = [](const ConvShape& shape) { return choose_conv(shape, ConvKind::winograd); };
+  const auto choice = [](const ConvShape& shape, ConvPass pass = ConvPass::forward) {
+    return choose_conv(shape, pass, ConvKind::winograd);
+  };
   const ConvAxis same = axis(28, 3, 1, 1);
   EXPECT_EQ(choice(layer(64, 64, same)), ConvKind::winograd);
   EXPECT_EQ(choice(layer(64, 64, axis(2, 3, 1, 1))), ConvKind::direct);
   EXPECT_EQ(choice(layer(64, 64, axis(28, 3, 2, 1))), ConvKind::direct);
   EXPECT_EQ(choice(layer(65, 64, same)), ConvKind::direct);
-  EXPECT_EQ(choice(layer(3, 64, axis(224, 7, 2, 3))), ConvKind::direct);
+  EXPECT_EQ(choice(layer(3, 64, axis(224, 7, 2, 3)), ConvPass::weight_grad), ConvKind::direct);
+  EXPECT_EQ(choice(layer(3, 64, axis(224, 7, 2, 3)), ConvPass::input_grad), ConvKind::onednn);
   EXPECT_EQ(choice(layer(64, 2, same)), ConvKind::onednn);
   EXPECT_EQ(choice(layer(64, 64, same, 2)), ConvKind::onednn);
   EXPECT_EQ(choice(layer(64, 64, axis(28, 3, 1, 2, 2))), ConvKind::onednn);
-  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("auto")), ConvKind::winograd);
-  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("direct")), ConvKind::direct);
-  EXPECT_EQ(choose_conv(layer(64, 64, same), parse_conv_limit("onednn")), ConvKind::onednn);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), ConvPass::forward, parse_conv_limit("auto")), ConvKind::winograd);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), ConvPass::forward, parse_conv_limit("direct")), ConvKind::direct);
+  EXPECT_EQ(choose_conv(layer(64, 64, same), ConvPass::forward, parse_conv_limit("onednn")), ConvKind::onednn);
   EXPECT_THROW(parse_conv_limit("fast"), ValueError);
 }
 
@@ -96,11 +99,22 @@ TEST(CpuConv, TableTakesEveryFloatingType) {
   }
 }
 
+TEST(CpuConv, TableTakesStepsFarBeyondTheImage) {
+  Dice dice(8);
+  constexpr int64_t kFar = int64_t{1} << 61;
+  for (const int64_t channels : {3, 32}) {
+    check_table<float>({{2, channels, channels, 1, axis(5, 3, kFar, 1), axis(4, 1, 1, 0, kFar)}, dice}, 2e-5);
+    check_table<float>({{2, channels, channels, 1, axis(5, 1, kFar), axis(4, 1, kFar)}, dice}, 2e-5);
+  }
+  EXPECT_THROW(check_table<float>({{1, 1, 1, 1, axis(5, 1, kFar, kFar / 4), axis(4, 1)}, dice}, 0),
+               NotImplementedError);
+}
+
 TEST(CpuConv, TableServesSeveralThreadsAtOnce) {
   const auto run = [](uint64_t seed) {
     Dice dice(seed);
     for (const ConvShape& shape : {ConvShape{2, 32, 48, 1, axis(12, 3, 1, 1), axis(12, 3, 1, 1)},
-                                   ConvShape{2, 24, 40, 1, axis(12, 3, 2, 1), axis(12, 1)}, any_shape(dice)}) {
+                                   ConvShape{2, 33, 40, 1, axis(12, 3, 2, 1), axis(12, 1)}, any_shape(dice)}) {
       check_table<float>({shape, dice}, 2e-5);
     }
   };

@@ -10,16 +10,25 @@
 namespace oneflow::detail::cpu {
 namespace {
 
-// With fewer filters or shorter runs of adjacent inputs, vectors stay empty or gathering outweighs multiplying.
-bool direct_pays(const ConvShape& shape) { return shape.out_channels >= 16 && shape.x.kernel * shape.in_channels >= 8; }
+// In narrow layers, finding and copying windows outweighs multiplying them, and oneDNN's generated code does better.
+bool direct_pays(const ConvShape& shape, ConvPass pass) {
+  constexpr int64_t kWide = 32;
+  if (shape.out_channels < kWide) return false;
+  // A large window on few channels still makes a wide weight gradient.
+  return shape.in_channels >= kWide || (pass == ConvPass::weight_grad && shape.taps() * shape.in_channels >= 4 * kWide);
+}
 
 // Costs are in multiplications for each pair of channels.
-bool winograd_pays(const ConvShape& shape) {
-  constexpr double kTransformCost = 8;  // For one value of one plane.
+bool winograd_pays(const ConvShape& shape, ConvPass pass) {
+  // For one value of one plane.
+  constexpr double kPixelTransform = 8;
+  const double weight_transform = pass == ConvPass::weight_grad ? 14 : 8;
+  constexpr double kWeightPacking = 4;  // For one tap, in the direct algorithm.
   const auto tiles = static_cast<double>(winograd::tile_count(shape.batch, shape.y, shape.x));
-  const double per_tile = 1 + kTransformCost / static_cast<double>(shape.in_channels) +
-                          kTransformCost / static_cast<double>(shape.out_channels);
-  return winograd::kPlanes * (tiles * per_tile + kTransformCost) < 9 * static_cast<double>(shape.out_pixels() + 4);
+  const double per_tile = 1 + kPixelTransform / static_cast<double>(shape.in_channels) +
+                          kPixelTransform / static_cast<double>(shape.out_channels);
+  return winograd::kPlanes * (tiles * per_tile + weight_transform) <
+         9 * (static_cast<double>(shape.out_pixels()) + kWeightPacking);
 }
 
 }  // namespace
@@ -40,9 +49,11 @@ ConvKind conv_limit() {
   return limit;
 }
 
-ConvKind choose_conv(const ConvShape& shape, ConvKind limit) {
-  if (limit >= ConvKind::winograd && WinogradConv::takes(shape) && winograd_pays(shape)) return ConvKind::winograd;
-  if (limit >= ConvKind::direct && DirectConv::takes(shape) && direct_pays(shape)) return ConvKind::direct;
+ConvKind choose_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
+  if (limit >= ConvKind::winograd && WinogradConv::takes(shape) && winograd_pays(shape, pass)) {
+    return ConvKind::winograd;
+  }
+  if (limit >= ConvKind::direct && DirectConv::takes(shape) && direct_pays(shape, pass)) return ConvKind::direct;
   return ConvKind::onednn;
 }
 

@@ -1,11 +1,14 @@
 #include "oneflow/kernels/linear.h"
 
+#include <algorithm>
+
 #include "cpu/copy.h"
 #include "cpu/linear/conv.h"
 #include "cpu/linear/conv_choice.h"
 #include "cpu/linear/matmul.h"
 #include "cpu/linear/microkernels.h"
 #include "cpu/tables.h"
+#include "oneflow/core/internal/check.h"
 #include "oneflow/core/internal/visit_dtype.h"
 
 namespace oneflow::detail::cpu {
@@ -45,25 +48,35 @@ void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) 
   });
 }
 
+// Steps that are never taken may be of any size, so they are cut down before they reach any offset.
+ConvAxis axis_of(int64_t input, int64_t output, int64_t kernel, int64_t stride, int64_t padding, int64_t dilation) {
+  // oneDNN counts positions in 32 bits.
+  constexpr int64_t kMaxPositions = int64_t{1} << 30;
+  require<NotImplementedError>(padding <= (kMaxPositions - input) / 2,
+                               "cannot convolve {} positions with padding {} on cpu", input, padding);
+  return {input, output, kernel, std::min(stride, input + 2 * padding), padding, kernel == 1 ? 1 : dilation};
+}
+
 ConvShape shape_of(const ConvParams& params, const Shape& x, const Shape& weight, const Shape& y) {
+  const auto& [stride, padding, dilation, groups] = params;
   return {x[0],
           x[1],
           y[1],
-          params.groups,
-          {x[2], y[2], weight[2], params.stride.height, params.padding.height, params.dilation.height},
-          {x[3], y[3], weight[3], params.stride.width, params.padding.width, params.dilation.width}};
+          groups,
+          axis_of(x[2], y[2], weight[2], stride.height, padding.height, dilation.height),
+          axis_of(x[3], y[3], weight[3], stride.width, padding.width, dilation.width)};
 }
 
 // Calls `run(algorithm, a, b, out)` with the algorithm for `shape`, and pointers to the type that it computes in.
 template <class Run>
-void convolve(const ConvShape& shape, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
+void convolve(const ConvShape& shape, ConvPass pass, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
               const Run& run) {
   if (out.dtype == float64) return run(PlainConv(), a.data<double>(), b.data<double>(), out.data<double>());
   write_widened(out, [&](const LocalTensor& target) {
     const auto with = [&](const ConvAlgorithm<float>& algorithm) {
       run(algorithm, widened(a).data<float>(), widened(b).data<float>(), target.data<float>());
     };
-    switch (choose_conv(shape, conv_limit())) {
+    switch (choose_conv(shape, pass, conv_limit())) {
       case ConvKind::winograd: return with(WinogradConv(*native_microkernels()));
       case ConvKind::direct: return with(DirectConv(*native_microkernels()));
       case ConvKind::onednn: return with(OnednnConv());
@@ -74,21 +87,24 @@ void convolve(const ConvShape& shape, const LocalTensor& a, const LocalTensor& b
 void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
             const LocalTensor& y) {
   const ConvShape shape = shape_of(params, x.shape, weight.shape, y.shape);
-  convolve(shape, x, weight, y, [&]<class T>(const ConvAlgorithm<T>& algorithm, const T* a, const T* b, T* out) {
-    algorithm.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
-  });
+  convolve(shape, ConvPass::forward, x, weight, y,
+           [&]<class T>(const ConvAlgorithm<T>& algorithm, const T* a, const T* b, T* out) {
+             algorithm.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
+           });
 }
 
 void conv2d_input_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& weight,
                        const LocalTensor& dx) {
   const ConvShape shape = shape_of(params, dx.shape, weight.shape, dy.shape);
-  convolve(shape, dy, weight, dx, [&](const auto& algorithm, auto... data) { algorithm.input_grad(shape, data...); });
+  convolve(shape, ConvPass::input_grad, dy, weight, dx,
+           [&](const auto& algorithm, auto... data) { algorithm.input_grad(shape, data...); });
 }
 
 void conv2d_weight_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& x,
                         const LocalTensor& dweight) {
   const ConvShape shape = shape_of(params, x.shape, dweight.shape, dy.shape);
-  convolve(shape, dy, x, dweight, [&](const auto& algorithm, auto... data) { algorithm.weight_grad(shape, data...); });
+  convolve(shape, ConvPass::weight_grad, dy, x, dweight,
+           [&](const auto& algorithm, auto... data) { algorithm.weight_grad(shape, data...); });
 }
 
 }  // namespace

@@ -15,7 +15,7 @@ namespace {
 constexpr int64_t kChunkTiles = 64;     // Enough to repay transforming the sums back.
 constexpr int64_t kChunkFloats = 8192;  // In each plane of x.
 constexpr int64_t kChunkChannels = 512;
-constexpr int64_t kBlockColumns = 64;
+constexpr int64_t kBlockColumns = 128;
 
 struct Sizes {
   Sizes(const Partition& partition, int64_t panel_width)
