@@ -168,7 +168,7 @@ void check(const Tensor& x, const Tensor& residual, const Parameters& given, con
 
 Tensor normalize(const Tensor& input, const Tensor& residual, const Parameters& given, const BatchNormOptions& options,
                  bool relu) {
-  in_context(kName, [&] { check(input, residual, given, options); });
+  in_context(relu ? "batch_norm_add_relu" : kName, [&] { check(input, residual, given, options); });
   const Tensor x = channels_last(input);
   const Tensor skip = residual.defined() ? channels_last(residual) : residual;
   std::array<Tensor, 2> statistics = {given.running_mean, given.running_var};

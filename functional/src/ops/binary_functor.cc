@@ -13,7 +13,7 @@ enum class Family : uint8_t {
   ring,        ///< Any dtype. Wrapping an operand first gives the same result as wrapping the result.
   real,        ///< Integers are promoted to float32.
   quotient,    ///< No bools.
-  power,       ///< No bools.
+  power,       ///< Bools only if the exponent is a number.
   extreme,     ///< The result is one of the operands.
   comparison,  ///< Gives bool.
   logical,     ///< Takes its operands as bools.
@@ -125,7 +125,7 @@ void Binary::check(DType common, const Meta* a, const Meta* b) const {
   const DType b_dtype = b ? b->dtype : default_dtype(numbers_[1]);
   const bool floating = is_floating_point(common);
   const bool takes_floats = family != Family::bitwise && family != Family::shift;
-  const bool takes_bools = family != Family::quotient && family != Family::power && family != Family::shift;
+  const bool takes_bools = family != Family::quotient && (family != Family::power || !b) && family != Family::shift;
   require<DTypeError>((takes_floats || !floating) && (takes_bools || common != bool_), "not defined for {} and {}",
                       a_dtype, b_dtype);
   require<DTypeError>(op_ != BinaryOp::sub || (a_dtype != bool_ && b_dtype != bool_),

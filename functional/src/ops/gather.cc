@@ -73,6 +73,8 @@ Tensor as_indices(std::string_view name, const Tensor& index) {
   return index.to(int64);
 }
 
+Tensor at_least_1d(const Tensor& x) { return x.dim() == 0 ? x.view({1}) : x; }
+
 Tensor select_positions(std::string_view name, const Tensor& x, int64_t dim, const Tensor& index, bool wrap) {
   Shape shape = in_context(name, [&] { return x.shape(); });
   const int along = in_context(name, [&] { return existing_dim(dim, shape.size()); });
@@ -95,11 +97,16 @@ Tensor detail::gather_as(std::string_view name, const Tensor& x, int64_t dim, co
   return call(Gather(name, dim, wrap), {&x, &positions});
 }
 
-Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) { return gather_as("gather", x, dim, index); }
+Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) {
+  if (in_context("gather", [&] { return x.dim() > 0 && index.dim() > 0; })) return gather_as("gather", x, dim, index);
+  return gather_as("gather", at_least_1d(x), dim, at_least_1d(index)).view(index.shape());
+}
 
 Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {
   require<ShapeError>(index.dim() <= 1, "index_select: the index must have 1 dim, but has shape {}", index.shape());
-  return select_positions("index_select", x, dim, index, false);
+  if (!x.defined() || x.dim() > 0) return select_positions("index_select", x, dim, index, false);
+  require<ShapeError>(index.numel() == 1, "index_select: a 0-dim tensor takes one index, but got {}", index.numel());
+  return select_positions("index_select", at_least_1d(x), dim, index, false).view({});
 }
 
 Tensor Tensor::operator[](const Tensor& indices) const {

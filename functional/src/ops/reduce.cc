@@ -13,6 +13,10 @@ using namespace detail;
 
 namespace {
 
+void require_elements(int64_t count, const Shape& shape) {
+  require<ShapeError>(count > 0, "cannot take the extreme of no elements, in shape {}", shape);
+}
+
 /// What every reduction shares: which dims go, and whether they stay with size 1.
 struct Reducing : Functor {
   std::string_view label;
@@ -40,10 +44,6 @@ struct Reducing : Functor {
     return product;
   }
 
-  void require_elements(const Shape& shape) const {
-    require<ShapeError>(count(shape) > 0, "cannot take the extreme of no elements, in shape {}", shape);
-  }
-
   /// The output with the reduced dims in place, as kernels take it.
   LocalTensor with_kept_dims(const LocalTensor& x, const LocalTensor& out) const {
     return {Meta::contiguous(reduced_shape(x.shape, true), out.dtype), out.storage};
@@ -59,7 +59,7 @@ struct Reduce final : Reducing {
 
   void infer(Metas in, Results out) const override {
     if (kind == Kind::mean) require_floating(in[0].dtype);
-    if (kind == Kind::amax || kind == Kind::amin) require_elements(in[0].shape);
+    if (kind == Kind::amax || kind == Kind::amin) require_elements(count(in[0].shape), in[0].shape);
     const bool widens = (kind == Kind::sum || kind == Kind::prod) && !is_floating_point(in[0].dtype);
     out[0] = Meta::contiguous(reduced_shape(in[0].shape, keepdim), widens ? int64 : in[0].dtype);
   }
@@ -103,7 +103,7 @@ struct FindExtreme final : Reducing {
   FindExtreme(std::string_view name, ReduceOp what, int64_t dim, bool keep) : Reducing(name, dim, keep), op(what) {}
 
   void infer(Metas in, Results out) const override {
-    require_elements(in[0].shape);
+    require_elements(count(in[0].shape), in[0].shape);
     out[0] = Meta::contiguous(reduced_shape(in[0].shape, keepdim), int64);
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
@@ -114,6 +114,7 @@ struct FindExtreme final : Reducing {
 
 Tensor position_of(std::string_view name, ReduceOp op, const Tensor& x, std::optional<int64_t> dim, bool keepdim) {
   if (dim) return call(FindExtreme(name, op, *dim, keepdim), {&x});
+  in_context(name, [&] { require_elements(x.numel(), x.shape()); });
   const Tensor position = position_of(name, op, x.detach().flatten(), 0, false);
   return keepdim ? position.view(Shape::filled(x.shape().size(), 1)) : position;
 }

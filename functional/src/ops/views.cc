@@ -107,7 +107,9 @@ struct Expand final : ViewFunctor {
     for (int dim = 0; lead >= 0 && dim < view.dim(); ++dim) {
       if (shape[lead + dim] == -1) resolved[lead + dim] = view.shape[dim];
     }
-    require<ShapeError>(expands_to(view.shape, resolved), "cannot expand shape {} to {}", view.shape, shape);
+    const bool is_resolved = std::ranges::all_of(resolved, [](int64_t size) { return size >= 0; });
+    require<ShapeError>(is_resolved && expands_to(view.shape, resolved), "cannot expand shape {} to {}", view.shape,
+                        shape);
     checked_byte_size(resolved, view.dtype);
     view.strides = expanded_strides(view, resolved);
     view.shape = resolved;
