@@ -1,0 +1,166 @@
+"""The rows for Tensor's views, indexing and casts, and for indexing.h."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+
+from .elementwise import LARGE, special_values
+from .row import DTYPES, FLOATS, Grid, Input, Row, Sample, Shape, given, indices, name_of
+
+
+def view_rows() -> list[Row]:
+    def view(name: str, call: Callable[..., Any], *shapes: Shape, large: bool = False) -> Row:
+        return Row(name, call, [[shape] for shape in shapes], large=[[LARGE]] if large else [])
+
+    def write_through(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        x.t()[1:].mul_(y)
+        return x
+
+    def overwrite(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
+        x[:, ::2].copy_(y)
+        x[0].fill_(1)
+        return x
+
+    box, empty = (2, 2, 3), (2, 0, 3)
+    return [
+        view("reshape", lambda x: x.reshape(3, -1), box, (1, 2, 3, 2), empty),
+        view("reshape/to_scalar", lambda x: x.reshape(()), (1, 1), ()),
+        view("view", lambda x: x.view(2, 1, -1), (2, 3), (2, 0)),
+        view("flatten", torch.flatten, box, (1, 2, 3, 2), (), empty, large=True),
+        view("flatten/middle", lambda x: x.flatten(1, -2), (1, 2, 3, 2), empty),
+        view("squeeze", torch.squeeze, (1, 2, 1, 3), (1,), (), (1, 0)),
+        view("squeeze/dims", lambda x: x.squeeze((0, -1)), (1, 2, 1, 3), (2, 1)),
+        view("unsqueeze", lambda x: x.unsqueeze(-1), (2, 3), (), empty),
+        view("unsqueeze/first", lambda x: x.unsqueeze(0), (2, 3), ()),
+        view("permute", lambda x: x.permute(2, 0, -2), box, empty, large=True),
+        view("transpose", lambda x: x.transpose(0, -1), box, (3,), (), empty),
+        view("t", torch.t, (2, 3), (3,), (), (0, 2)),
+        view("expand", lambda x: x.expand(2, -1, 3), (2, 1), (1, 1, 3), (0, 1)),
+        view("expand/to_empty", lambda x: x.expand(0, 2), (1, 2), ()),
+        view("select", lambda x: x.select(1, -2), box, (0, 2)),
+        view("slice", lambda x: x[:, 1:100:2], (2, 5), (2, 1), empty, large=True),
+        view("slice/negative", lambda x: x[..., -100:-1], (2, 3), (1,)),
+        view("slice/backwards", lambda x: x[2:1], (3, 2)),
+        view("narrow", lambda x: x.narrow(-1, -3, 2), (2, 4), empty),
+        view("index", lambda x: x[-1, 1:3, ..., None, ::2], (2, 3, 3), (1, 2, 2, 3)),
+        view("index/brackets", lambda x: x[1][1:], (2, 3), box),
+        view("clone", torch.clone, box, (1, 2, 3, 2), (), empty, large=True),
+        view("contiguous", lambda x: x.contiguous(), box, (), empty),
+        Row(
+            "contiguous/channels_last",
+            lambda x: x.contiguous(memory_format=torch.channels_last),
+            [[(1, 2, 3, 2)], [(0, 2, 1, 2)]],
+            large=[[(3, 37, 31, 33)]],
+        ),
+        Row("mul_/through_view", write_through, [[(2, 3), (2,)]]),
+        Row("copy_/through_view", overwrite, [[(3, 3), (2,)]]),
+    ]
+
+
+def indexing_rows() -> list[Row]:
+    def mask(values: Any) -> Input:
+        return given(values, torch.bool)
+
+    def positions(values: Any) -> Input:
+        return given(values, torch.int64)
+
+    def cat(dim: int, *tensors: torch.Tensor) -> torch.Tensor:
+        return torch.cat(tensors, dim)
+
+    mixed = [Input((1, 2), dtype=dtype) for dtype in (torch.int64, torch.float16, torch.float32)]
+    return [
+        Row(
+            "cat",
+            partial(cat, 0),
+            [[(2, 2), (1, 2)], [(3,)], [(0, 2), (1, 2), (0, 2)], [(1, 0), (2, 0)], [(0,), (2, 2)]],
+            typed=[mixed, [Input((2,), dtype=torch.uint8), Input((2,), dtype=torch.int8)]],
+        ),
+        Row(
+            "cat/channels",
+            partial(cat, -3),
+            [[(2, 1, 1, 2), (2, 2, 1, 2)], [(1, 2, 1), (2, 2, 1), (1, 2, 1)]],
+            large=[[(3, 17, 31, 33), (3, 20, 31, 33)]],
+        ),
+        Row(
+            "gather",
+            lambda x, index: x.gather(1, index),
+            [[(2, 3), indices(3, 2, 4)], [(3, 2, 3), indices(2, 2, 3, 2)], [(2, 3), indices(3, 2, 0)]],
+            large=[[LARGE, indices(113, 7, 115, 127)]],
+        ),
+        Row(
+            "gather/last",
+            lambda x, index: x.gather(-1, index),
+            [
+                [(3,), indices(3, 5)],
+                [(), indices(1)],
+                [(), indices(1, 2)],
+                [(3,), indices(3)],
+                [(0, 2), indices(2, 0, 3)],
+            ],
+            large=[[(1009,), indices(1009, 100_003)]],
+        ),
+        Row(
+            "index_select",
+            lambda x, index: x.index_select(1, index),
+            [[(2, 3), indices(3, 4)], [(1, 3, 2, 2), indices(3, 2)], [(2, 3), indices(3, 0)], [(0, 3), indices(3, 2)]],
+            large=[[LARGE, indices(113, 115)]],
+        ),
+        Row(
+            "index_select/first",
+            lambda x, index: x.index_select(0, index),
+            [[(3,), indices(3, 4)], [(3, 2), indices(3)], [(), indices(1, 1)]],
+        ),
+        Row(
+            "index/rows",
+            lambda x, index: x[index],
+            [
+                [(3, 2), positions([2, 0, 2])],
+                [(3,), positions([[-1, 0], [2, -3]])],
+                [(3, 2), positions(1)],
+                [(3, 2), indices(3, 0)],
+            ],
+            large=[[(211, 127), indices(211, 809)]],
+        ),
+        Row(
+            "index/mask",
+            lambda x, index: x[index],
+            [
+                [(3, 2), mask([True, False, True])],
+                [(2, 2, 2), mask([[False, True], [True, True]])],
+                [(2,), mask([False, False])],
+                [(2,), mask(True)],
+                [(0, 2), mask([])],
+            ],
+            large=[[LARGE, Input(LARGE, integers=Grid(0, 1, 2), dtype=torch.bool)]],
+        ),
+    ]
+
+
+def cast(dtype: torch.dtype, x: torch.Tensor) -> torch.Tensor:
+    if not x.is_floating_point() or dtype.is_floating_point or dtype == torch.bool:
+        return x.to(dtype)
+    limits = torch.iinfo(dtype)
+    values = [int(min(max(value, limits.min), limits.max)) for value in x.double().nan_to_num().tolist()]
+    return torch.tensor(values, dtype=dtype)
+
+
+def cast_rows() -> list[Row]:
+    def source(dtype: torch.dtype) -> Sample:
+        values = special_values(dtype)
+        if dtype in FLOATS:
+            values += [-0.75, 127.5, 128, -129, 255.5, 256, 32768, 2.0**31, -(2.0**31), 2.0**63, -(2.0**63)]
+        if dtype in (torch.int32, torch.int64, torch.float32, torch.float64):
+            values += [257, 259, 2049, 2051, 65519, 65520, 2**24 + 1]  # Ties, and float16's overflow.
+        return [given(values, dtype)]
+
+    return [
+        Row(
+            f"to/{name_of(dtype)}",
+            partial(cast, dtype),
+            typed=[source(each) for each in DTYPES],
+            differs="" if dtype in (torch.bool, *FLOATS) else "floats saturate, and NaN becomes 0",
+        )
+        for dtype in DTYPES
+    ]
