@@ -1,15 +1,14 @@
-# The script behind the `codegen` target. Takes PYTHON, SOURCE_DIR and VENV.
+# A script that installs the REQUIREMENTS file for the interpreter PYTHON into the folder VENV, unless it has already.
 cmake_minimum_required(VERSION 3.22)
 
 execute_process(COMMAND "${PYTHON}" -c "import sys; print(sys.executable, sys.version)"
                 OUTPUT_VARIABLE interpreter RESULT_VARIABLE failed ERROR_QUIET)
 if(failed)
-  message(FATAL_ERROR "The codegen target needs Python, and cannot run '${PYTHON}'. "
+  message(FATAL_ERROR "This step needs Python, and cannot run '${PYTHON}'. "
                       "Configure with -DCODEGEN_PYTHON_EXECUTABLE=/path/to/python3.")
 endif()
 
-set(requirements ${SOURCE_DIR}/tests/codegen/requirements.txt)
-file(SHA256 ${requirements} requirements_hash)
+file(SHA256 ${REQUIREMENTS} requirements_hash)
 set(wanted "${interpreter}${requirements_hash}\n")
 set(stamp ${VENV}/made-from.txt)
 set(found "")
@@ -24,9 +23,7 @@ if(NOT found STREQUAL wanted)
   if(failed)
     message(FATAL_ERROR "${PYTHON} cannot make a virtual environment. On Debian and Ubuntu, install python3-venv.")
   endif()
-  execute_process(COMMAND ${VENV}/bin/python -m pip install --quiet --disable-pip-version-check -r ${requirements}
+  execute_process(COMMAND ${VENV}/bin/python -m pip install --quiet --disable-pip-version-check -r ${REQUIREMENTS}
                   COMMAND_ERROR_IS_FATAL ANY)
   file(WRITE ${stamp} "${wanted}")  # Last, so that an interrupted install starts again.
 endif()
-
-execute_process(COMMAND ${VENV}/bin/python -B ${SOURCE_DIR}/tests/codegen/__main__.py COMMAND_ERROR_IS_FATAL ANY)

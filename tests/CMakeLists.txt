@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+find_package(benchmark REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+add_compile_options(-O1)  # Tests compile in half the time, and the work is in the library.
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support INTERFACE ONEFLOW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(test_support INTERFACE GTest::gmock GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json)
+
+function(oneflow_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${test_SOURCES} support/*.cc)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE test_support ${test_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+# These link the layers' objects, to reach what liboneflow hides.
+oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core)
+oneflow_test(kernel_tests SOURCES kernels/*.cc LIBRARIES oneflow_core oneflow_kernels OpenMP::OpenMP_CXX)
+target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
+oneflow_test(functional_tests SOURCES functional/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_functional)
+target_include_directories(functional_tests PRIVATE ${PROJECT_SOURCE_DIR}/functional/src)
+target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_memalign)  # For steady_state_test.cc.
+
+# These use the library as its users do.
+oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
+oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
+if(ONEFLOW_BUILD_TOOLS)
+  oneflow_test(tools_tests SOURCES tools/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
+  add_dependencies(tools_tests oneflow_command resnet50_benchmark)
+  target_compile_definitions(tools_tests PRIVATE ONEFLOW_COMMAND="$<TARGET_FILE:oneflow_command>"
+                                                 ONEFLOW_BENCHMARK="$<TARGET_FILE:resnet50_benchmark>")
+endif()
+
+add_test(NAME installed_package
+         COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/installed
+                 -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+
+# Programs that tools/run compare and tools/run parity run.
+add_executable(op_cost benchmarks/op_cost.cc)
+target_compile_options(op_cost PRIVATE -O2)
+target_link_libraries(op_cost PRIVATE oneflow benchmark::benchmark)
+add_executable(resnet_probe parity/resnet_probe.cc)
+target_link_libraries(resnet_probe PRIVATE oneflow)

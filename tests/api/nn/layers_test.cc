@@ -1,0 +1,72 @@
+#include <oneflow/oneflow.h>
+
+#include <cmath>
+
+#include "support/tensors.h"
+
+namespace oneflow::testing {
+namespace {
+
+double deviation(const Tensor& x) { return std::sqrt(mean(square(x)).item<double>()); }
+
+void expect_uniform_within(const Tensor& x, double bound) {
+  EXPECT_LE(max(abs(x)).item<double>(), bound * (1 + 1e-6));
+  EXPECT_NEAR(deviation(x), bound / std::sqrt(3), bound * 0.02);
+}
+
+TEST(Init, LayersStartUniformWithinTheInverseRootOfTheirFanIn) {
+  manual_seed(0);
+  const nn::Linear linear(100, 4000);
+  expect_uniform_within(linear.weight, 0.1);
+  expect_uniform_within(linear.bias, 0.1);
+  const nn::Conv2d conv(8, 4000, {2, 8}, {.groups = 2});
+  EXPECT_EQ(conv.weight.shape(), (Shape{4000, 4, 2, 8}));
+  expect_uniform_within(conv.weight, 0.125);
+  expect_uniform_within(conv.bias, 0.125);
+}
+
+TEST(Init, ScalesByTheFans) {
+  using namespace nn::init;
+  manual_seed(0);
+  const Tensor weight = empty({200, 50, 2, 2}, {.requires_grad = true});  // Fan in 200, fan out 800.
+  expect_uniform_within(xavier_uniform_(weight, 2), 2 * std::sqrt(6.0 / 1000));
+  expect_uniform_within(kaiming_uniform_(weight, {.a = std::sqrt(5)}), std::sqrt(1.0 / 200));
+  EXPECT_NEAR(deviation(xavier_normal_(weight)), std::sqrt(2.0 / 1000), 1e-3);
+  EXPECT_NEAR(deviation(kaiming_normal_(weight, {.mode = FanMode::fan_out, .nonlinearity = Nonlinearity::relu})), 0.05,
+              1e-3);
+  EXPECT_EQ(deviation(constant_(weight, 3)), 3);
+  EXPECT_ERROR(kaiming_normal_(empty({3})), ShapeError, "at least 2 dims");
+}
+
+TEST(Layers, RefuseWhatDoesNotFit) {
+  EXPECT_ERROR(nn::Linear(0, 2), ValueError, "must be positive");
+  EXPECT_ERROR(nn::Conv2d(3, 4, 1, {.groups = 2}), ValueError, "cannot be split into 2 groups");
+  EXPECT_ERROR(nn::BatchNorm2d(3)(ones({2, 3})), ShapeError,
+               "BatchNorm2d: expected shape (N, C, H, W), but got (2, 3)");
+  nn::BatchNorm2d norm(3);
+  EXPECT_ERROR(norm.forward_add_relu(ones({2, 3, 1, 1}), ones({1})), ShapeError, "the residual has shape (1,)");
+  EXPECT_EQ(values(norm.running_mean), (Values{0, 0, 0}));
+  EXPECT_EQ(norm.num_batches_tracked.item<int>(), 0);
+}
+
+TEST(Layers, BatchNormWithoutStateAlwaysUsesTheBatch) {
+  nn::BatchNorm1d norm(1, {.eps = 0, .affine = false, .track_running_stats = false});
+  norm.eval();
+  EXPECT_TRUE(norm.state_dict().empty());
+  EXPECT_EQ(values(norm(tensor({{2.0}, {6.0}}))), (Values{-1, 1}));
+}
+
+TEST(Layers, BatchNormTakesTwoForwardPassesBeforeOneBackward) {
+  nn::BatchNorm1d norm(2);
+  sum(norm(randn({4, 2})) + norm(randn({4, 2}))).backward();
+  EXPECT_EQ(values(norm.bias.grad()), (Values{8, 8}));
+}
+
+TEST(Layers, StatelessOnesChain) {
+  nn::Sequential net(nn::MaxPool2d(2, {.stride = 1}), nn::AvgPool2d(2), nn::AdaptiveMaxPool2d(1),
+                     nn::AdaptiveAvgPool2d(1), nn::Flatten(), nn::Identity(), nn::Tanh(), nn::Sigmoid());
+  EXPECT_THAT(values(net(arange(9.0).view({1, 1, 3, 3}) / 6)), near({1 / (1 + std::exp(-std::tanh(1.0)))}, 1e-6));
+}
+
+}  // namespace
+}  // namespace oneflow::testing

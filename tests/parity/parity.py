@@ -1,0 +1,127 @@
+"""Checks ResNet50 against PyTorch: pretrained logits, photographs from file to logits, and training gradients."""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+import torchvision
+from huggingface_hub import hf_hub_download
+from PIL import Image
+from safetensors.torch import load_file, save_file
+
+# Photographs that scikit-image ships, with the ImageNet class that each shows, where it shows one.
+PHOTOGRAPHS = {
+    "chelsea.png": "cat",
+    "coffee.png": "espresso",
+    "rocket.jpg": None,
+    "retina.jpg": None,
+    "hubble_deep_field.jpg": None,
+    "camera.png": "tripod",
+}
+
+Tensors = dict[str, torch.Tensor]
+
+
+class Result(NamedTuple):
+    what: str
+    error: float
+    limit: float
+
+
+def probe(build: Path, work: Path, weights: Path, inputs: Tensors) -> Tensors:
+    save_file({name: value.contiguous() for name, value in inputs.items()}, work / "inputs.safetensors")
+    output = work / "output.safetensors"
+    subprocess.run([build / "tests/resnet_probe", weights, work / "inputs.safetensors", output], check=True)
+    results: Tensors = load_file(output)
+    return results
+
+
+def check_pretrained(build: Path, work: Path) -> Iterator[Result]:
+    weights = Path(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors"))
+    model = torchvision.models.resnet50().eval()
+    model.load_state_dict(load_file(weights))
+    recipe = torchvision.models.ResNet50_Weights.IMAGENET1K_V1
+    paths = [str(files("skimage") / "data" / name) for name in PHOTOGRAPHS]
+    images = torch.stack([recipe.transforms()(Image.open(path).convert("RGB")) for path in paths])
+    with torch.no_grad():
+        expected = model(images)
+
+    logits = probe(build, work, weights, {"images": images})["logits"]
+    yield Result("pretrained logits on the same input, largest difference", (logits - expected).abs().max().item(), 1e-3)
+
+    labels = work / "labels.txt"
+    labels.write_text("\n".join(recipe.meta["categories"]) + "\n")
+    output = work / "logits.safetensors"
+    command = [build / "bin/oneflow", "classify", "--weights", weights, "--labels", labels, "--logits", output]
+    subprocess.run([*command, *paths], check=True)
+    logits = load_file(output)["logits"]
+    yield Result("from image file to logits, largest difference", (logits - expected).abs().max().item(), 2e-2)
+    best = [recipe.meta["categories"][index] for index in logits.argmax(1)]
+    wrong = sum(shown not in name for shown, name in zip(PHOTOGRAPHS.values(), best, strict=True) if shown)
+    yield Result("photographs put in the wrong class", wrong, 0)
+
+
+def relative_error(actual: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
+    def joined(tensors: list[torch.Tensor]) -> torch.Tensor:
+        return torch.cat([tensor.double().flatten() for tensor in tensors])
+
+    return float((joined(actual) - joined(expected)).norm() / joined(expected).norm())
+
+
+def train(weights: Path, inputs: Tensors, dtype: torch.dtype) -> Iterator[Tensors]:
+    model = torchvision.models.resnet50().to(dtype)
+    model.load_state_dict(load_file(weights))
+    optimizer = torch.optim.SGD(model.parameters(), lr=inputs["lr"].item(), momentum=0.9)
+    for _ in range(int(inputs["steps"])):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(inputs["images"].to(dtype)), inputs["labels"]).backward()
+        optimizer.step()
+        yield {name: parameter.grad for name, parameter in model.named_parameters()}
+
+
+def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
+    # From the default initialisation float32 itself is off by over 100%; small residual branches condition it.
+    torch.manual_seed(seed)
+    state = torchvision.models.resnet50().state_dict()
+    for name, value in state.items():
+        if name.endswith("bn3.weight"):
+            value.fill_(0.05)
+    weights = work / "start.safetensors"
+    save_file(state, weights)
+    inputs = {
+        "images": torch.randn(4, 3, 128, 128),
+        "labels": torch.randint(1000, (4,)),
+        "lr": torch.tensor(1e-4, dtype=torch.float64),
+        "steps": torch.tensor(3),
+    }
+    ours = probe(build, work, weights, inputs)
+    runs = zip(train(weights, inputs, torch.float64), train(weights, inputs, torch.float32), strict=True)
+    for step, (exact, single) in enumerate(runs):
+        theirs = relative_error(list(single.values()), list(exact.values()))
+        error = relative_error([ours[f"{step}.{name}"] for name in exact], list(exact.values()))
+        yield Result(f"step {step + 1} gradients, relative to float64 (PyTorch's float32: {theirs:.1e})", error, 2e-3)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="tools/run parity", description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--seed", type=int, default=0, help="of the training check's weights and input")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        results = [
+            *check_pretrained(arguments.build, Path(folder)),
+            *check_training(arguments.build, Path(folder), arguments.seed),
+        ]
+    for what, error, limit in results:
+        print(f"{'ok  ' if error <= limit else 'FAIL'} {what}: {error:.2g} (limit {limit:g})")
+    return 0 if all(result.error <= result.limit for result in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

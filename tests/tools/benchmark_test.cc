@@ -1,0 +1,70 @@
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "support/program.h"
+
+namespace oneflow::testing {
+namespace {
+
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+
+ProgramResult benchmark(std::vector<std::string> flags) {
+  flags.insert(flags.begin(), ONEFLOW_BENCHMARK);
+  return run_program(flags);
+}
+
+std::vector<nlohmann::json> json_lines(std::vector<std::string> flags) {
+  flags.insert(flags.end(), {"--json", "--warmup", "0"});
+  const ProgramResult result = benchmark(flags);
+  EXPECT_EQ(result.status, 0) << result.err;
+  std::vector<nlohmann::json> lines;
+  std::istringstream out(result.out);
+  for (std::string line; std::getline(out, line);) lines.push_back(nlohmann::json::parse(line));
+  return lines;
+}
+
+TEST(Benchmark, NamesTheHardwareAndPrintsALineForEachBatch) {
+  const ProgramResult result =
+      benchmark({"--batch", "2,1", "--times", "2", "--warmup", "0", "--threads", "1", "--forward-only"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.out, ContainsRegex("^ResNet50 float32 inference on cpu: .+, 1 thread, "));
+  for (const std::string batch : {"2", "1"}) {
+    EXPECT_THAT(result.out, ContainsRegex(R"(oneflow-mini resnet50 time: [0-9.]+ms \(= [0-9.]+ms / 2, input_shape=\[)" +
+                                          batch + ", 3, 224, 224\\]\\)\n  [0-9.]+ images/s, peak memory [0-9]+ MiB\n"));
+  }
+}
+
+TEST(Benchmark, ReallyTrainsFusedOrNot) {
+  const auto first = json_lines({"--batch", "1", "--times", "1"}).at(0);
+  const auto fused = json_lines({"--batch", "1", "--times", "3"}).at(0);
+  const auto unfused = json_lines({"--batch", "1", "--times", "1", "--no-fuse"}).at(0);
+  EXPECT_EQ(first["batch"], 1);
+  EXPECT_GT(first["median_ms"].get<double>(), 0);
+  EXPECT_GT(first["peak_rss_mib"].get<double>(), 290);  // Weights, gradients and momentum alone.
+  EXPECT_NEAR(first["loss"].get<double>(), std::log(1000), 2);
+  EXPECT_LT(fused["loss"].get<double>(), first["loss"].get<double>() - 0.5);
+  EXPECT_NEAR(unfused["loss"].get<double>(), first["loss"].get<double>(), 1e-3);
+}
+
+TEST(Benchmark, AnswersBadFlagsWithOneLine) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
+      {{"--batch", "0"}, "--batch"},
+      {{"--times", "many"}, "--times"},
+      {{"--fast"}, "--fast"},
+      {{"--device", "tpu"}, "unknown device"},
+      {{"--device", "cuda"}, "no CUDA back end"}};
+  for (const auto& [flags, cause] : cases) {
+    const ProgramResult result = benchmark(flags);
+    EXPECT_NE(result.status, 0);
+    EXPECT_EQ(result.out, "");
+    EXPECT_THAT(result.err, HasSubstr(cause));
+    EXPECT_EQ(result.err.find('\n'), result.err.size() - 1);
+  }
+}
+
+}  // namespace
+}  // namespace oneflow::testing

@@ -1,0 +1,39 @@
+"""Times oneflow-mini beside PyTorch, in alternating runs. Run it on an otherwise idle machine."""
+
+import argparse
+from pathlib import Path
+
+import libtorch
+import resnet50
+
+SUITES = {"resnet50": resnet50.compare, "ops": libtorch.compare_ops, "compile": libtorch.compare_compiling}
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def batch_sizes(text: str) -> list[int]:
+    return [positive(size) for size in text.split(",")]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/run compare", description=__doc__)
+    parser.add_argument("suite", nargs="?", choices=SUITES, default="resnet50", help="default: resnet50")
+    parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--rounds", type=positive, default=3, help="runs of each contender (default: 3)")
+    step = parser.add_argument_group("for resnet50, as in resnet50_benchmark")
+    step.add_argument("--batch", type=batch_sizes, default=[16, 8, 4, 2, 1])
+    step.add_argument("--times", type=positive)
+    step.add_argument("--warmup", type=int, default=2)
+    step.add_argument("--threads", type=positive)
+    step.add_argument("--forward-only", action="store_true")
+    step.add_argument("--no-fuse", action="store_true")
+    arguments = parser.parse_args()
+    SUITES[arguments.suite](arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""resnet50_benchmark's step in PyTorch. Prints one JSON object with the same keys."""
+
+import argparse
+import json
+import resource
+import statistics
+import time
+
+import torch
+import torchvision
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--times", type=int, required=True)
+    parser.add_argument("--warmup", type=int, required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--forward-only", action="store_true")
+    parser.add_argument("--tuned", action="store_true", help="channels-last and fused SGD")
+    arguments = parser.parse_args()
+
+    torch.set_num_threads(arguments.threads)
+    torch.manual_seed(0)
+    layout = torch.channels_last if arguments.tuned else torch.contiguous_format
+    model = torchvision.models.resnet50().to(memory_format=layout).train(not arguments.forward_only)
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9, fused=arguments.tuned or None)
+    images = torch.randn(arguments.batch, 3, 224, 224).contiguous(memory_format=layout)
+    labels = torch.randint(1000, (arguments.batch,))
+
+    def step() -> float:
+        if arguments.forward_only:
+            with torch.no_grad():
+                return float(torch.nn.functional.cross_entropy(model(images), labels).item())
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(images), labels)
+        loss.backward()
+        optimizer.step()
+        return float(loss.item())
+
+    step_ms = []
+    for _ in range(arguments.warmup + arguments.times):
+        start = time.perf_counter()
+        loss = step()
+        step_ms.append((time.perf_counter() - start) * 1000)
+    result = {
+        "batch": arguments.batch,
+        "median_ms": statistics.median(step_ms[arguments.warmup :]),
+        "loss": loss,
+        "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()
