@@ -1,0 +1,26 @@
+#pragma once
+
+#include <oneflow/oneflow.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace oneflow::tools {
+
+struct ClassifyOptions {
+  std::string weights;
+  std::string model = "resnet50";
+  std::optional<std::string> labels;
+  std::optional<std::string> logits;
+  std::vector<std::string> images;
+  data::DecodeOptions decode;
+  data::PreprocessOptions preprocess;
+  std::string device = "auto";
+  std::optional<int> threads;
+};
+
+/// Prints the likeliest classes of each image. It stops at the first failure, and saves logits only if there is none.
+void classify(const ClassifyOptions& options);
+
+}  // namespace oneflow::tools

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <functional>
+
+namespace oneflow::tools {
+
+/// A subcommand: its flags, and what to do once they are parsed.
+struct Command {
+  CLI::App* flags;
+  std::function<void()> run;
+};
+
+/// `oneflow classify`.
+Command add_classify(CLI::App& app);
+
+}  // namespace oneflow::tools
