@@ -1,0 +1,156 @@
+#include <oneflow/oneflow.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "support/expect.h"
+#include "support/files.h"
+
+namespace oneflow {
+namespace {
+
+namespace fs = std::filesystem;
+using ::testing::ElementsAre;
+using ::testing::IsEmpty;
+using testing::read_file;
+
+// A file taken apart without the loader.
+struct Parts {
+  explicit Parts(const fs::path& path) {
+    const std::string bytes = read_file(path);
+    std::memcpy(&header_bytes, bytes.data(), sizeof(header_bytes));
+    header = nlohmann::json::parse(bytes.substr(8, header_bytes));
+    data = bytes.substr(8 + header_bytes);
+  }
+  size_t offset(const std::string& name, int end) const { return header.at(name).at("data_offsets").at(end); }
+  std::string bytes_of(const std::string& name) const {
+    return data.substr(offset(name, 0), offset(name, 1) - offset(name, 0));
+  }
+
+  uint64_t header_bytes = 0;
+  nlohmann::json header;
+  std::string data;
+};
+
+// Past the limit, a write raises SIGXFSZ; if that is ignored, it fails as on a full disk.
+class FileSizeLimit {
+ public:
+  FileSizeLimit(rlim_t bytes, sighandler_t handler) : old_handler_(std::signal(SIGXFSZ, handler)) {
+    getrlimit(RLIMIT_FSIZE, &old_limit_);
+    const rlimit limit = {bytes, old_limit_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &limit);
+  }
+  ~FileSizeLimit() {
+    setrlimit(RLIMIT_FSIZE, &old_limit_);
+    std::signal(SIGXFSZ, old_handler_);
+  }
+
+ private:
+  sighandler_t old_handler_;
+  rlimit old_limit_ = {};
+};
+
+class Save : public ::testing::Test {
+ protected:
+  testing::TemporaryFolder folder;
+  fs::path path = folder / "model.safetensors";
+};
+
+TEST_F(Save, WritesTheSameTensorsAsPythonAndAlignsThem) {
+  const fs::path original = testing::data_path("checkpoints/dtypes.safetensors");
+  const StateDict state = load(original);
+  StateDict narrow_first = {{"odd", ones({3}, {.dtype = uint8})}};
+  for (const auto& [name, tensor] : state) narrow_first[name] = tensor;
+  save(narrow_first, path);
+
+  const Parts ours(path);
+  const Parts theirs(original);
+  EXPECT_EQ(ours.header_bytes % 8, 0);
+  EXPECT_EQ(ours.header.at("__metadata__"), theirs.header.at("__metadata__"));
+  for (const auto& [name, tensor] : state) {
+    EXPECT_EQ(ours.header.at(name).at("dtype"), theirs.header.at(name).at("dtype"));
+    EXPECT_EQ(ours.header.at(name).at("shape"), theirs.header.at(name).at("shape"));
+    EXPECT_EQ(ours.bytes_of(name), theirs.bytes_of(name)) << name;
+    EXPECT_EQ(ours.offset(name, 0) % itemsize(tensor.dtype()), 0) << name;
+  }
+}
+
+TEST_F(Save, KeepsOrderAndValuesOfAnyLayout) {
+  const Tensor block = arange(24).reshape({1, 2, 3, 4});
+  const StateDict state = {{"z \"quoted\"\n", block.to(int8).contiguous(MemoryFormat::channels_last)},
+                           {"transposed", block.transpose(1, 3)},
+                           {"", block.slice(3, {1, {}, 2})},
+                           {"expanded", tensor({1, 2}).expand({3, 2})},
+                           {"tracked", ones({2}, {.requires_grad = true}) * 3},
+                           {"empty", zeros({0, 3})},
+                           {"a scalar", tensor(2.5)}};
+  save(state, path);
+  const StateDict loaded = load(path);
+  ASSERT_EQ(loaded.size(), state.size());
+  auto expected = state.begin();
+  for (const auto& [name, tensor] : loaded) {
+    EXPECT_EQ(name, expected->first);
+    EXPECT_EQ(tensor.shape(), expected->second.shape());
+    EXPECT_EQ(tensor.to_vector<double>(), expected->second.to_vector<double>()) << name;
+    ++expected;
+  }
+  EXPECT_THAT(folder.names(), ElementsAre("model.safetensors"));
+}
+
+TEST_F(Save, RefusesWhatItCannotWriteAndLeavesNothing) {
+  const StateDict good = {{"a", ones({2})}};
+  for (const char* name : {"m.pt", "m.pth", "m.bin"}) {
+    EXPECT_ERROR(save(good, folder / name), CheckpointError, "torch.save's format");
+  }
+  EXPECT_ERROR(save({{"a", Tensor()}}, path), CheckpointError, R"(tensor "a" is undefined)");
+  EXPECT_ERROR(save({{"__metadata__", ones({2})}}, path), CheckpointError, "reserves the name");
+  EXPECT_ERROR(save({{"\xFF", ones({2})}}, path), CheckpointError, "is not UTF-8");
+  EXPECT_ERROR(save(good, folder / "absent/m.safetensors"), CheckpointError, "there is no folder");
+  EXPECT_ERROR(save(good, folder.path()), CheckpointError, "it is a folder");
+  EXPECT_ERROR(save(good, ""), CheckpointError, R"(Cannot save file "": the path is empty)");
+  EXPECT_THAT(folder.names(), IsEmpty());
+
+  ASSERT_EQ(mkfifo(path.c_str(), 0600), 0);
+  EXPECT_ERROR(save(good, path), CheckpointError, "not a regular file");
+  EXPECT_TRUE(fs::is_fifo(path));
+}
+
+TEST_F(Save, KeepsLinksAndPermissions) {
+  save({}, path);
+  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
+  fs::create_symlink("model.safetensors", folder / "latest");
+  save({{"a", ones({2})}}, folder / "latest");
+  EXPECT_TRUE(fs::is_symlink(folder / "latest"));
+  EXPECT_TRUE(load(path).contains("a"));
+  EXPECT_EQ(fs::status(path).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+}
+
+TEST_F(Save, TheOldFileSurvivesAFullDisk) {
+  save({{"old", ones({2})}}, path);
+  const auto save_too_much = [&] {
+    const FileSizeLimit limit(1000, SIG_IGN);
+    save({{"new", ones({1000})}}, path);
+  };
+  EXPECT_ERROR(save_too_much(), CheckpointError, "File too large");
+  EXPECT_TRUE(load(path).contains("old"));
+  EXPECT_THAT(folder.names(), ElementsAre("model.safetensors"));
+}
+
+using SaveDeathTest = Save;
+
+TEST_F(SaveDeathTest, TheOldFileSurvivesAKill) {
+  save({{"old", ones({2})}}, path);
+  const StateDict larger = {{"new", ones({1000})}};
+  const auto die_while_saving = [&] {
+    const FileSizeLimit limit(1000, [](int) { std::raise(SIGKILL); });
+    save(larger, path);
+  };
+  EXPECT_EXIT(die_while_saving(), ::testing::KilledBySignal(SIGKILL), "");
+  EXPECT_TRUE(load(path).contains("old"));
+}
+
+}  // namespace
+}  // namespace oneflow
