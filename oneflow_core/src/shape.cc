@@ -31,8 +31,6 @@ std::string to_string(const Shape& shape) {
   return text + (shape.size() == 1 ? ",)" : ")");
 }
 
-std::string to_string(Size2d size) { return to_string(Shape{size.height, size.width}); }
-
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) { return stream << to_string(shape); }
 
 }  // namespace oneflow

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import checkpoints
 import images
+import models
 import ops
 import torch
 
@@ -11,7 +12,7 @@ import torch
 def main() -> None:
     torch.set_num_threads(1)  # The order of a sum must not depend on the machine's cores.
     data_dir = Path(__file__).resolve().parent.parent / "data"
-    for module in (ops, images, checkpoints):
+    for module in (ops, images, checkpoints, models):
         print(f"Generating {module.__name__} with PyTorch {torch.__version__}", flush=True)
         module.generate(data_dir)
 

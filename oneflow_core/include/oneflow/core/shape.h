@@ -68,6 +68,10 @@ class ONEFLOW_API Shape {
   int size_ = 0;
 };
 
+/// Python's spelling of a tuple: "(2, 3)", "(4,)" or "()".
+ONEFLOW_API std::string to_string(const Shape& shape);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+
 /// The steps between neighbouring elements along each dim, counted in elements.
 using Strides = Shape;
 
@@ -86,11 +90,7 @@ struct Size2d {
   constexpr Size2d(int64_t both) : height(both), width(both) {}
   constexpr Size2d(int64_t rows, int64_t columns) : height(rows), width(columns) {}
   friend bool operator==(const Size2d&, const Size2d&) = default;
+  friend std::string to_string(Size2d size) { return to_string(Shape{size.height, size.width}); }
 };
-
-/// Python's spelling of a tuple: "(2, 3)", "(4,)" or "()".
-ONEFLOW_API std::string to_string(const Shape& shape);
-ONEFLOW_API std::string to_string(Size2d size);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 
 }  // namespace oneflow

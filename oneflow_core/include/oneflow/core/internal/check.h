@@ -10,6 +10,11 @@
 
 namespace oneflow::detail {
 
+namespace printing {
+
+/// Hides oneflow::to_string from all but the library's own types: a string would convert to a Device.
+void to_string() = delete;
+
 /// The library's own types reach fmt through their to_string, which keeps fmt's large headers out of every file.
 template <class T>
 decltype(auto) printable(const T& value) {
@@ -19,6 +24,10 @@ decltype(auto) printable(const T& value) {
     return value;
   }
 }
+
+}  // namespace printing
+
+using printing::printable;
 
 template <class... Args>
 using Message = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
