@@ -85,23 +85,23 @@ class MultiplyStrip {
 
   template <int kVectors>
   ONEFLOW_INLINE static void write(Vector (&sums)[kRows][kVectors], const Strip& strip, int64_t column) {
-    const bool accumulate = strip.accumulate;
-    const float* const bias = strip.bias;
+    const bool add = strip.accumulate || strip.bias;
+    const float* const bias = strip.accumulate ? nullptr : strip.bias;
     const int64_t count = strip.columns - column;
 #pragma GCC unroll 6
     for (int row = 0; row < kRows; ++row) {
       float* const c = strip.c[row] + column;
-      const float* const addend = accumulate ? c : bias ? bias + column : nullptr;
+      const float* const addend = bias ? bias + column : c;
       if (kVectors == 1 && count < kLanes) {
         float values[kLanes];
         store(sums[row][0], values);
 #pragma GCC unroll 1
-        for (int64_t i = 0; i < count; ++i) c[i] = addend ? values[i] + addend[i] : values[i];
+        for (int64_t i = 0; i < count; ++i) c[i] = add ? values[i] + addend[i] : values[i];
         continue;
       }
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
-        if (accumulate || bias) add_from(sums[row][v], addend + v * kLanes);
+        if (add) add_from(sums[row][v], addend + v * kLanes);
         store(sums[row][v], c + v * kLanes);
       }
     }
