@@ -35,6 +35,10 @@ if(ONEFLOW_BUILD_TOOLS)
                                                  ONEFLOW_BENCHMARK="$<TARGET_FILE:resnet50_benchmark>")
 endif()
 
+# The kernels' versions for older CPUs, which this one would not choose.
+add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1)
+set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
+
 add_test(NAME installed_package
          COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/installed
                  -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}

@@ -102,6 +102,10 @@ TEST(BinaryCases, ANumberOutOfRangeIsNotWrapped) {
   EXPECT_EQ(floor_divide(one, 256).item<int>(), 0);
   EXPECT_EQ(minimum(one, 256).item<int>(), 1);
   EXPECT_ERROR(maximum(one, 256), ValueError, "uint8 cannot hold the value 256");
+  EXPECT_EQ((one % 256).item<int>(), 1);
+  EXPECT_ERROR(floor_divide(one, -1), ValueError, "uint8 cannot hold the value -1");
+  EXPECT_ERROR(floor_divide(1000, one), ValueError, "uint8 cannot hold the value 1000");
+  EXPECT_ERROR(-one.to(int8) % 256, ValueError, "int8 cannot hold the value 256");
 }
 
 TEST(BinaryCases, AnInPlaceTargetCannotOverlapItsOperandOrItself) {

@@ -67,11 +67,11 @@ def check_pretrained(build: Path, work: Path) -> Iterator[Result]:
     yield Result("photographs put in the wrong class", wrong, 0)
 
 
-def relative_error(actual: list[torch.Tensor], expected: list[torch.Tensor]) -> float:
-    def joined(tensors: list[torch.Tensor]) -> torch.Tensor:
-        return torch.cat([tensor.double().flatten() for tensor in tensors])
-
-    return float((joined(actual) - joined(expected)).norm() / joined(expected).norm())
+def relative_errors(actual: Tensors, exact: Tensors) -> tuple[float, float]:
+    """In the 2-norm: of all gradients together, and of the worst one alone."""
+    errors = torch.stack([(actual[name] - exact[name]).norm() for name in exact])
+    norms = torch.stack([gradient.norm() for gradient in exact.values()])
+    return float(errors.norm() / norms.norm()), float((errors / norms).max())
 
 
 def train(weights: Path, inputs: Tensors, dtype: torch.dtype) -> Iterator[Tensors]:
@@ -103,9 +103,10 @@ def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
     ours = probe(build, work, weights, inputs)
     runs = zip(train(weights, inputs, torch.float64), train(weights, inputs, torch.float32), strict=True)
     for step, (exact, single) in enumerate(runs):
-        theirs = relative_error(list(single.values()), list(exact.values()))
-        error = relative_error([ours[f"{step}.{name}"] for name in exact], list(exact.values()))
-        yield Result(f"step {step + 1} gradients, relative to float64 (PyTorch's float32: {theirs:.1e})", error, 2e-3)
+        error, worst = relative_errors({name: ours[f"{step}.{name}"] for name in exact}, exact)
+        their_error, their_worst = relative_errors(single, exact)
+        beside = f"worst tensor {worst:.1e}; PyTorch's float32 {their_error:.1e} and {their_worst:.1e}"
+        yield Result(f"step {step + 1} gradients, relative to float64 ({beside})", error, 2e-3)
 
 
 def main() -> int:

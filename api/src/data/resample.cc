@@ -6,7 +6,7 @@
 
 #include "data/taps.h"
 #include "oneflow/api/data/image.h"
-#include "oneflow/core/internal/cpu_isa.h"
+#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail {
 namespace {
@@ -16,13 +16,13 @@ constexpr int32_t kHalf = 1 << (kWeightBits - 1);
 // Red, green, blue and a lane that spills into the next pixel.
 using Lanes = int32_t __attribute__((vector_size(16)));
 
-[[gnu::always_inline]] inline void narrow(const int32_t* __restrict sums, uint8_t* __restrict bytes, int64_t count) {
+ONEFLOW_INLINE void narrow(const int32_t* __restrict sums, uint8_t* __restrict bytes, int64_t count) {
   for (int64_t i = 0; i < count; ++i) bytes[i] = static_cast<uint8_t>(std::clamp(sums[i] >> kWeightBits, 0, 255));
 }
 
 // Several rows go together, to share each weight and the loop over the taps. They are widened first, so that a tap
 // is one load and one multiplication for all three channels.
-[[gnu::always_inline]] inline void scale_along_rows(const Pixels& source, const Taps& taps, const Pixels& output) {
+ONEFLOW_INLINE void scale_along_rows(const Pixels& source, const Taps& taps, const Pixels& output) {
   constexpr int64_t kRows = 8;
   const int64_t source_values = source.width * kChannels;
   const int64_t output_values = output.width * kChannels;
@@ -57,7 +57,7 @@ using Lanes = int32_t __attribute__((vector_size(16)));
   }
 }
 
-[[gnu::always_inline]] inline void scale_along_columns(const Pixels& source, const Taps& taps, const Pixels& output) {
+ONEFLOW_INLINE void scale_along_columns(const Pixels& source, const Taps& taps, const Pixels& output) {
   const int64_t values = output.width * kChannels;
   std::vector<int32_t> buffer(values);
   int32_t* __restrict sums = buffer.data();
@@ -73,22 +73,9 @@ using Lanes = int32_t __attribute__((vector_size(16)));
   }
 }
 
-using Pass = void (*)(const Pixels&, const Taps&, const Pixels&);
-
-#ifdef __x86_64__
-template <Pass kPass>
-[[gnu::target("avx2"), gnu::flatten]] void run_avx2(const Pixels& source, const Taps& taps, const Pixels& output) {
-  kPass(source, taps, output);
-}
-#endif
-
-// SSE2 has no 32-bit multiplication.
-template <Pass kPass>
+template <void (*kPass)(const Pixels&, const Taps&, const Pixels&)>
 void run(const Pixels& source, const Taps& taps, const Pixels& output) {
-#ifdef __x86_64__
-  if (cpu_isa() != CpuIsa::baseline) return run_avx2<kPass>(source, taps, output);
-#endif
-  kPass(source, taps, output);
+  vectorized([&](auto) { kPass(source, taps, output); });
 }
 
 }  // namespace

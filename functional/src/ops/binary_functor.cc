@@ -68,6 +68,20 @@ std::optional<UnaryOp> power_as_unary(double exponent) {
   return std::nullopt;
 }
 
+/// Whether an integer `number` outside the range of `dtype` could take the result outside it too, other than by the
+/// overflow that any sum or product may have.
+bool can_outgrow_dtype(BinaryOp op, DType dtype, const Scalar& number, bool is_first) {
+  const bool positive = number.to<int64_t>() > 0;
+  switch (op) {
+    case BinaryOp::maximum: return positive;
+    case BinaryOp::minimum: return !positive;
+    case BinaryOp::floor_divide: return is_first || (dtype == uint8 && !positive);
+    case BinaryOp::remainder: return !is_first && (dtype != uint8 || !positive);
+    case BinaryOp::fmod: return is_first && dtype == uint8 && !positive;
+    default: return false;
+  }
+}
+
 /// Rounds an operand to the 16-bit `dtype`, keeping any new tensor in `holder`.
 Element rounded(const Kernels& kernels, const Element& operand, DType dtype, LocalTensor& holder) {
   if (!operand.tensor) {
@@ -137,10 +151,8 @@ void Binary::check(DType common, const Meta* a, const Meta* b) const {
   require<ValueError>(op_ != BinaryOp::pow || b || numbers_[1].to<int64_t>() >= 0,
                       "cannot raise {} to the negative power {}; cast it to a floating-point type", common,
                       numbers_[1]);
-  if (family == Family::extreme && (!a || !b)) {
-    const Scalar& number = numbers_[a ? 1 : 0];
-    if ((number.to<int64_t>() > 0) == (op_ == BinaryOp::maximum)) require_can_hold(common, number);
-  }
+  if (!a != !b && can_outgrow_dtype(op_, common, numbers_[a ? 1 : 0], !a))
+    require_can_hold(common, numbers_[a ? 1 : 0]);
 }
 
 void Binary::infer(Metas in, Results out) const {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/arithmetic.h"
 
 namespace oneflow::detail::cpu {

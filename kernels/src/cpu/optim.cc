@@ -1,8 +1,8 @@
 #include "oneflow/kernels/optim.h"
 
-#include "cpu/simd.h"
 #include "cpu/strided_loop.h"
 #include "cpu/tables.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/core/internal/visit_dtype.h"
 
 namespace oneflow::detail::cpu {

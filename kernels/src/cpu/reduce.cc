@@ -5,8 +5,8 @@
 
 #include "cpu/copy.h"
 #include "cpu/elementwise/map.h"
-#include "cpu/simd.h"
 #include "cpu/tables.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/binary.h"
 
 namespace oneflow::detail::cpu {

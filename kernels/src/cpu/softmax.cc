@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "cpu/parallel.h"
-#include "cpu/simd.h"
 #include "cpu/tables.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/arithmetic.h"
 
 namespace oneflow::detail::cpu {

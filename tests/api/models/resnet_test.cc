@@ -53,19 +53,23 @@ void expect_torchvisions_training(const std::string& name, DType dtype, bool fus
     optimizer.step();
     EXPECT_NEAR(loss.item<double>(), expected_loss, tolerance);
   }
-  size_t position = 0;
-  for (const auto& [key, parameter] : model.named_parameters()) {
-    const auto norm = expected["gradient_norms"][position++].get<double>();
-    EXPECT_NEAR(sqrt(sum(square(parameter.grad()))).item<double>(), norm, tolerance * norm) << key;
-  }
+  std::vector<Tensor> norms;
+  for (const Tensor& parameter : model.parameters()) norms.push_back(sqrt(sum(square(parameter.grad()))).view({1}));
+  const Tensor exact = tensor(expected["gradient_norms"].get<Values>());
+  const Tensor errors = cat(norms) - exact;
+  // In float32 one ReLU that rounds to the other side of 0 moves a small gradient by 2.5e-3, in PyTorch too. So only
+  // float64 answers for each tensor, and float32 for the whole.
+  const Tensor error = dtype == float64 ? max(abs(errors) / exact) : sqrt(sum(square(errors)) / sum(square(exact)));
+  EXPECT_LT(error.item<double>(), tolerance);
   model.eval();
   EXPECT_THAT(values(model(images)), near(expected["eval_logits"].get<Values>(), tolerance));
 }
 
 // The references have 8 digits. 2e-3 is what the project promises of float32 gradients.
-TEST(ResNet, TrainsAsTorchvisionsDoesInFloat64) { expect_torchvisions_training("resnet18", float64, true, 1e-6); }
-TEST(ResNet, TrainsAsTorchvisionsDoesFused) { expect_torchvisions_training("resnet50", float32, true, 2e-3); }
-TEST(ResNet, TrainsAsTorchvisionsDoesUnfused) { expect_torchvisions_training("resnet50", float32, false, 2e-3); }
+TEST(ResNet, BasicBlocksTrainAsTorchvisionsDo) { expect_torchvisions_training("resnet18", float64, false, 1e-6); }
+TEST(ResNet, BottlenecksTrainAsTorchvisionsDo) { expect_torchvisions_training("resnet50", float64, true, 1e-6); }
+TEST(ResNet, TrainsInFloat32Fused) { expect_torchvisions_training("resnet50", float32, true, 2e-3); }
+TEST(ResNet, TrainsInFloat32Unfused) { expect_torchvisions_training("resnet50", float32, false, 2e-3); }
 
 TEST(ResNet, HasTorchvisionsKeysAndShapes) {
   for (const std::string name : {"resnet18", "resnet34", "resnet50", "resnet101", "resnet152"}) {

@@ -1,10 +1,17 @@
 #include "functional/ops/harness.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "functional/ops/compare.h"
 
 namespace oneflow::op_tests {
+namespace {
+
+// The tolerances are those of plain sums. Winograd rounds more, and kernel_tests holds it to a bound of its own.
+const int kDirectConvolution = setenv("ONEFLOW_CPU_CONV", "direct", 0);
+
+}  // namespace
 
 Result run(const Op& op, Inputs inputs, const Rearrange& rearrange_seed) {
   Result result{op.call(inputs), {}};

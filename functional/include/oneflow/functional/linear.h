@@ -21,8 +21,8 @@ struct Conv2dOptions {
   int64_t groups = 1;
 };
 
-/// Cross-correlates `x` (N, C, H, W) or (C, H, W) with `weight` (K, C / groups, R, S), and adds `bias` (K) if it is
-/// defined. The result is channels-last in memory. Operands that are not are copied first.
+/// Cross-correlates a floating-point `x` (N, C, H, W) or (C, H, W) with `weight` (K, C / groups, R, S), and adds `bias`
+/// (K) if it is defined. The result is channels-last in memory. Operands that are not are copied first.
 ONEFLOW_API Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
                           const Conv2dOptions& options = {});
 

@@ -1,9 +1,9 @@
 #include "oneflow/kernels/scalar/binary.h"
 
 #include "cpu/elementwise/row_table.h"
-#include "cpu/simd.h"
 #include "cpu/strided_loop.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
 namespace {

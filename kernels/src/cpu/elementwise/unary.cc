@@ -1,7 +1,7 @@
 #include "oneflow/kernels/scalar/unary.h"
 
 #include "cpu/elementwise/row_table.h"
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <bit>
 #include <limits>
 
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
 namespace {

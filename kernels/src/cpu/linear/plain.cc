@@ -5,7 +5,7 @@
 #include "cpu/linear/conv.h"
 #include "cpu/linear/matmul.h"
 #include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
 namespace {

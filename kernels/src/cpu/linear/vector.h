@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 
 // Vectors go in and out of functions by reference: by value, their ABI would depend on the instruction set.
 

@@ -6,7 +6,7 @@
 
 #include "cpu/convert.h"
 #include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/kernels/norm.h"
 

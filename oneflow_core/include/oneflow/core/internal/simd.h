@@ -5,7 +5,7 @@
 /// For helpers of a vectorized() body: Clang flattens only the calls that the body makes itself.
 #define ONEFLOW_INLINE [[gnu::always_inline]] inline
 
-namespace oneflow::detail::cpu {
+namespace oneflow::detail {
 
 /// Tells a vectorized() body what it is being compiled for.
 template <int kBytes, int kCount>
@@ -56,4 +56,4 @@ void vectorized_if(const Body& body) {
   }
 }
 
-}  // namespace oneflow::detail::cpu
+}  // namespace oneflow::detail
