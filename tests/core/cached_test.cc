@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cstdlib>
 #include <memory>
 #include <thread>
 
@@ -30,6 +31,15 @@ TEST(Cached, DiesWithItsThread) {
     EXPECT_FALSE(result.expired());
   }).join();
   EXPECT_TRUE(result.expired());
+}
+
+TEST(CachedDeathTest, StillAnswersDuringExit) {
+  const auto exit_with_a_late_call = [] {
+    cached<doubled>(21);
+    std::atexit([] { std::_Exit(*cached<doubled>(21)); });
+    std::exit(0);
+  };
+  EXPECT_EXIT(exit_with_a_late_call(), ::testing::ExitedWithCode(42), "");
 }
 
 }  // namespace

@@ -144,5 +144,18 @@ TEST(Autograd, AccumulatesPassesFromSeveralThreads) {
   EXPECT_EQ(values(w.grad()), (Values{4000, 4000}));
 }
 
+TEST(Autograd, NothingDoneToAGradientGivesItAHistoryOrAnotherShape) {
+  const size_t before = memory_stats().allocated_bytes;
+  {
+    const Tensor w = leaf({10});
+    (w * 1).backward({.retain_graph = true});
+    w.grad().add_(w, 0.5);
+    w.grad().set_data(zeros({3}));
+    EXPECT_FALSE(w.grad().requires_grad());
+    EXPECT_EQ(values(w.grad()), Values{6});
+  }
+  EXPECT_EQ(memory_stats().allocated_bytes, before);
+}
+
 }  // namespace
 }  // namespace oneflow::testing

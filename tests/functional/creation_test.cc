@@ -73,7 +73,7 @@ TEST(Creation, MakesRanges) {
 
 TEST(FromBlob, SharesTheCallersMemory) {
   std::array<float, 6> data = {0, 1, 2, 3, 4, 5};
-  const Tensor columns = from_blob(data.data(), {3, 2}, {.strides = Strides{1, 3}});
+  const Tensor columns = from_blob(data.data(), {3, 2}, {.strides = {1, 3}});
   data[1] = 10;
   columns[0].add_(100);
   EXPECT_EQ(values(columns), (Values{100, 103, 10, 4, 2, 5}));
@@ -104,6 +104,13 @@ TEST(FromBlob, RefusesWhatCannotBeAddressed) {
 TEST(Item, NeedsExactlyOneElement) {
   EXPECT_EQ(full({1, 1}, 2.75).item<int>(), 2);
   EXPECT_ERROR(ones({2}).item<float>(), ShapeError, "item: expected one element, but the tensor has shape (2,)");
+}
+
+TEST(Creation, BoolsAreAlwaysZeroOrOne) {
+  std::array<uint8_t, 4> mask = {255, 0, 2, 0};
+  EXPECT_EQ(values(arange(4)[tensor(mask.data(), bool_, {4})]), (Values{0, 2}));
+  EXPECT_EQ(values(tensor(mask.data(), bool_, {4}, {.dtype = int32})), (Values{1, 0, 1, 0}));
+  EXPECT_ERROR(from_blob(mask.data(), bool_, {4}), ValueError, "bytes other than 0 and 1");
 }
 
 }  // namespace

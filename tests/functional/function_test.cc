@@ -68,6 +68,8 @@ TEST(Function, MayReturnItsInput) {
   EXPECT_TRUE(x.is_leaf());
   EXPECT_EQ(values(x), (Values{1, 2}));
   EXPECT_EQ(values(x.grad()), (Values{-3, -3}));
+  const NoGrad no_grad;
+  EXPECT_FALSE(autograd::apply(Custom(unchanged, unchanged), {x})[0].requires_grad());
 }
 
 TEST(Function, MayRunABackwardPassInsideItsOwn) {

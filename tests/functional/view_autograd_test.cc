@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <random>
+#include <thread>
 
 #include "oneflow/functional/autograd.h"
 #include "oneflow/functional/binary.h"
@@ -109,6 +111,26 @@ TEST(ViewAutograd, RandomProgramsAgreeWithFiniteDifferences) {
       }
     }
   }
+}
+
+TEST(ViewAutograd, AResultThatOnlyItsOpSawAsAViewTakesARecordedWrite) {
+  const Tensor w = leaf({1, 2});
+  const Tensor y = [] {
+    const NoGrad no_grad;
+    return max(ones({2, 3}), 1).values;
+  }();
+  sum(y.add_(w * 3)).backward();
+  EXPECT_EQ(values(w.grad()), (Values{3, 3}));
+}
+
+TEST(ViewAutograd, SeveralThreadsMayReadViewsThatHaveToCatchUp) {
+  const Tensor base = zeros({3000});
+  std::vector<Tensor> views(3000);
+  for (int64_t i = 0; i < base.numel(); ++i) views[i] = base[i];
+  base.requires_grad_();
+  const auto read_all = [&] { EXPECT_TRUE(std::ranges::all_of(views, &Tensor::requires_grad)); };
+  const std::jthread other(read_all);
+  read_all();
 }
 
 }  // namespace

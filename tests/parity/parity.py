@@ -53,7 +53,9 @@ def check_pretrained(build: Path, work: Path) -> Iterator[Result]:
         expected = model(images)
 
     logits = probe(build, work, weights, {"images": images})["logits"]
-    yield Result("pretrained logits on the same input, largest difference", (logits - expected).abs().max().item(), 1e-3)
+    yield Result(
+        "pretrained logits on the same input, largest difference", (logits - expected).abs().max().item(), 1e-3
+    )
 
     labels = work / "labels.txt"
     labels.write_text("\n".join(recipe.meta["categories"]) + "\n")

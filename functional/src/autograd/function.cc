@@ -23,7 +23,12 @@ class FunctionNode final : public Node {
     const NoGrad no_grad;
     const std::vector<uint64_t> versions = versions_of_tracked(inputs);
     std::vector<Tensor> outputs = function_->forward(inputs);
-    if (versions.empty()) return outputs;
+    if (versions.empty()) {
+      for (Tensor& output : outputs) {
+        if (output.defined() && output.requires_grad()) output = output.detach();
+      }
+      return outputs;
+    }
     if (versions != versions_of_tracked(inputs)) {
       fail<InplaceError>("{} changed an input that requires grad in place", name());
     }

@@ -31,7 +31,8 @@ void GradSink::accumulate(Tensor gradient) {
 
 Tensor GradSink::grad() {
   const std::lock_guard lock(mutex_);
-  return grad_;
+  // A handle of its own, so that nothing done to it can give the gradient a history or another shape.
+  return grad_.defined() ? grad_.detach() : Tensor();
 }
 
 void GradSink::set_grad(const Tensor& gradient) {

@@ -1,5 +1,8 @@
 #include "autograd/history.h"
 
+#include <atomic>
+#include <mutex>
+
 #include "autograd/grad_sink.h"
 #include "oneflow/core/internal/context.h"
 #include "oneflow/functional/creation.h"
@@ -81,11 +84,17 @@ void replace_node(TensorImpl& impl, Ref<Node> node) {
 
 void follow_base(TensorImpl& view) {
   TensorImpl* base = base_of(view);
-  if (!base || view.is_untracked_view || view.node_epoch == base->node_epoch) return;
+  if (!base || view.is_untracked_view) return;
+  // To its user this is only a read, so several threads may get here at once.
+  const std::atomic_ref seen(view.node_epoch);
+  if (seen.load(std::memory_order_acquire) == base->node_epoch) return;
+  static std::mutex refreshing;
+  const std::lock_guard lock(refreshing);
+  if (seen.load(std::memory_order_relaxed) == base->node_epoch) return;
   require<AutogradError>(!base->node || !base->local.may_overlap_itself(),
                          "a view was made before the expanded tensor that it views required grad; make it again");
   replace_node(view, base->node ? Ref<Node>::adopt(new ReadWindow(view, *base)) : Ref<Node>());
-  view.node_epoch = base->node_epoch;
+  seen.store(base->node_epoch, std::memory_order_release);
 }
 
 bool is_leaf_requiring_grad(const TensorImpl& impl) { return impl.node && impl.node.get() == impl.sink.get(); }
@@ -99,13 +108,19 @@ void link_view(TensorImpl& view, const Tensor& source) {
   view.is_untracked_view = !grad_mode || (parent_is_view && parent.is_untracked_view);
 }
 
-void require_recordable_write(TensorImpl& target) {
+void prepare_recorded_write(TensorImpl& target) {
   require<InplaceError>(!is_leaf_requiring_grad(target),
                         "a leaf Tensor that requires grad is being used in an in-place operation");
   const TensorImpl* base = base_of(target);
   if (!base) return;
   require<InplaceError>(!is_leaf_requiring_grad(*base),
                         "a view of a leaf Tensor that requires grad is being used in an in-place operation");
+  if (base->has_one_owner()) {
+    // Nothing else can see the base, as when an op ends by reshaping its own result. The view takes over the data.
+    follow_base(target);
+    target.base = {};
+    return;
+  }
   require<InplaceError>(!target.is_untracked_view,
                         "a view made under NoGrad is being changed in place outside it, which would lose gradients");
   require<InplaceError>(!base->local.may_overlap_itself(), "cannot record a write into a view of an expanded tensor");

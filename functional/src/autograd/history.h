@@ -33,8 +33,8 @@ bool is_leaf_requiring_grad(const TensorImpl& impl);
 /// Makes `view`, which shares the data of `source`, a view of the owner of that data.
 void link_view(TensorImpl& view, const Tensor& source);
 
-/// Throws InplaceError if a recorded op may not overwrite `target`.
-void require_recordable_write(TensorImpl& target);
+/// Comes before a recorded op overwrites `target`, and throws InplaceError if it may not.
+void prepare_recorded_write(TensorImpl& target);
 
 /// Records that output 0 of `node` has overwritten `target`.
 void record_write(TensorImpl& target, const Ref<Node>& node);

@@ -70,7 +70,7 @@ void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, co
   const TensorImpl* base = base_of(impl);
   const bool records =
       grad_mode && is_floating_point(impl.local.dtype) && (any_requires_grad(inputs) || (base && base->node));
-  if (records) require_recordable_write(impl);
+  if (records) prepare_recorded_write(impl);
   require_result_fits(functor, inputs, impl.local);
   require_writable(impl.local);
 

@@ -69,7 +69,7 @@ Tensor call(const F& functor, InputList inputs, Device device = {}) {
 template <class F>
 const Tensor& call_in_place(const F& functor, InputList inputs, const Tensor& target) {
   dispatch_in_place(functor, recorder_of<F>(), inputs, target);
-  return target;
+  return target;  // NOLINT(bugprone-return-const-ref-from-parameter): it is the caller's *this.
 }
 
 template <class F>

@@ -1,7 +1,9 @@
 #include <cmath>
 
 #include "dispatch/dispatch.h"
+#include "oneflow/functional/binary.h"
 #include "oneflow/functional/norm.h"
+#include "oneflow/functional/reduce.h"
 #include "ops/dtypes.h"
 #include "ops/image_ops.h"
 
@@ -33,16 +35,18 @@ struct ChannelSums final : Functor {
 
 /// The mean and the variance from the sums, which also move the running ones.
 struct Statistics final : Functor {
+  enum Operand : uint8_t { kSums, kOrigin, kRunningMean, kRunningVar };
   int64_t count;
   double momentum;
 
   Statistics(int64_t per_channel, double weight) : count(per_channel), momentum(weight) {}
   std::string_view name() const override { return kName; }
-  bool updates(size_t input) const override { return input > 0; }
+  bool updates(size_t input) const override { return input == kRunningMean || input == kRunningVar; }
 
-  void infer(Metas in, Results out) const override { out[0] = out[1] = per_channel(in[0]); }
+  void infer(Metas in, Results out) const override { out[0] = out[1] = per_channel(in[kSums]); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    kernels.norm.statistics(in[0], count, momentum, in.find(1), in.find(2), out[0], out[1]);
+    kernels.norm.statistics(in[kSums], in.find(kOrigin), count, momentum, in.find(kRunningMean), in.find(kRunningVar),
+                            out[0], out[1]);
   }
 };
 
@@ -88,11 +92,11 @@ struct InputGrad final : Normalizing {
 
 /// When the statistics are the batch's own, its gradient covers their dependence on x too.
 struct Normalize final : Normalizing {
-  bool batch_statistics;
+  bool is_training;
   bool has_residual;
 
   Normalize(double epsilon, bool with_relu, bool training, bool residual)
-      : Normalizing(epsilon, with_relu), batch_statistics(training), has_residual(residual) {}
+      : Normalizing(epsilon, with_relu), is_training(training), has_residual(residual) {}
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
@@ -114,9 +118,9 @@ struct Normalize final : Normalizing {
     auto [dweight, dbias, masked] =
         call_for<3>(GradSums(eps, relu), {x, mean, var, weight, bias, &dy, if_defined(grads.output())});
     if (grads.needed(kX)) {
-      grads[kX] = call(
-          InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
-          {x, mean, var, weight, bias, has_residual ? &masked : &dy, batch_statistics ? &dweight : nullptr, &dbias});
+      grads[kX] =
+          call(InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
+               {x, mean, var, weight, bias, has_residual ? &masked : &dy, is_training ? &dweight : nullptr, &dbias});
     }
     grads[kWeight] = std::move(dweight);
     grads[kBias] = std::move(dbias);
@@ -166,20 +170,31 @@ void check(const Tensor& x, const Tensor& residual, const Parameters& given, con
                 false);
 }
 
+// A variance from float64 sums of squares has digits to spare for float32 data, but none for float64 data whose mean is
+// far from 0. That is centred first.
+std::array<Tensor, 2> batch_statistics(const Tensor& x, const Parameters& given, double momentum) {
+  const int64_t count = count_per_channel(x.shape());
+  Tensor centred = x;
+  Tensor origin;
+  if (x.dtype() == float64) {
+    Dims others = 0;
+    for (int dim = 2; dim < x.dim(); ++dim) others.push_back(dim);
+    origin = mean(x.detach(), others, true);
+    centred = channels_last(x.detach() - origin);
+  }
+  const Tensor sums = call(ChannelSums(), {&centred});
+  const auto running = [&](const Tensor& tensor) { return count > 0 ? if_defined(tensor) : nullptr; };
+  return call_for<2>(Statistics(std::max<int64_t>(count, 1), momentum),
+                     {&sums, if_defined(origin), running(given.running_mean), running(given.running_var)});
+}
+
 Tensor normalize(const Tensor& input, const Tensor& residual, const Parameters& given, const BatchNormOptions& options,
                  bool relu) {
   in_context(relu ? "batch_norm_add_relu" : kName, [&] { check(input, residual, given, options); });
   const Tensor x = channels_last(input);
   const Tensor skip = residual.defined() ? channels_last(residual) : residual;
-  std::array<Tensor, 2> statistics = {given.running_mean, given.running_var};
-  if (options.training) {
-    const int64_t count = count_per_channel(x.shape());
-    const Tensor sums = call(ChannelSums(), {&x});
-    const auto running = [&](const Tensor& tensor) { return count > 0 ? if_defined(tensor) : nullptr; };
-    statistics = call_for<2>(Statistics(std::max<int64_t>(count, 1), options.momentum),
-                             {&sums, running(given.running_mean), running(given.running_var)});
-  }
-  const auto& [mean, var] = statistics;
+  const auto [mean, var] = options.training ? batch_statistics(x, given, options.momentum)
+                                            : std::array{given.running_mean, given.running_var};
   return call(Normalize(options.eps, relu, options.training, skip.defined()),
               {&x, &mean, &var, if_defined(given.weight), if_defined(given.bias), if_defined(skip)});
 }

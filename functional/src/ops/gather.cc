@@ -109,17 +109,20 @@ Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {
   return select_positions("index_select", at_least_1d(x), dim, index, false).view({});
 }
 
-Tensor Tensor::operator[](const Tensor& indices) const {
+IndexedCopy Tensor::operator[](const Tensor& indices) const {
   const Shape own = shape();
   const Shape given = indices.shape();
+  require<DTypeError>(indices.dtype() != uint8,
+                      "index: uint8 could mean a mask or positions; cast it to bool or int64");
   if (indices.dtype() != bool_) {
-    return select_positions("index", *this, 0, indices, true).reshape(with_leading(given, own, 1));
+    return IndexedCopy(select_positions("index", *this, 0, indices, true).reshape(with_leading(given, own, 1)));
   }
   require<IndexError>(given.size() <= own.size() && std::equal(given.begin(), given.end(), own.begin()),
                       "index: a mask of shape {} does not match the leading dims of shape {}", given, own);
   const Tensor mask = indices.flatten();
   const Tensor positions = call(TruePositions(sum(mask).item<int64_t>()), {&mask});
-  return select_positions("index", reshape(with_leading({given.numel()}, own, given.size())), 0, positions, false);
+  const Tensor rows = reshape(with_leading({given.numel()}, own, given.size()));
+  return IndexedCopy(select_positions("index", rows, 0, positions, false));
 }
 
 }  // namespace oneflow

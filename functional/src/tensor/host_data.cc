@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/reduce.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
 
@@ -71,6 +73,10 @@ Tensor tensor(const Literal& values, const TensorOptions& options) {
 }
 
 Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOptions& options) {
+  if (dtype == bool_) {  // Masks often hold 255 for true, and kernels count on 1.
+    const Tensor mask = tensor(data, uint8, shape, {.dtype = bool_, .device = options.device});
+    return mask.to(options.dtype.value_or(bool_)).requires_grad_(options.requires_grad);
+  }
   const Meta source = new_meta("tensor", shape, {}, dtype);
   in_context("tensor", [&] { require_addressable(data, source); });
   return create("tensor", new_meta("tensor", shape, options, dtype), options,
@@ -83,11 +89,13 @@ Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOpt
 Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options) {
   return in_context("from_blob", [&] {
     Meta meta = Meta::contiguous(shape, dtype);
-    if (options.strides) {
-      meta.strides = *options.strides;
+    if (!options.strides.empty()) {
+      meta.strides = options.strides;
       require_valid_strides(meta);
     }
     require_addressable(data, meta);
+    require<ValueError>(dtype != bool_ || !any(make_tensor(wrap(data, {shape, meta.strides, uint8})) > 1).item<bool>(),
+                        "the bools hold bytes other than 0 and 1; wrap them as uint8 and cast");
     if (!options.on_release) return make_tensor(wrap(data, meta));
     return make_tensor(wrap(data, meta, {data, [on_release = options.on_release](void*) { on_release(); }}));
   });

@@ -105,7 +105,7 @@ void max_pool(const PoolParams& params, const LocalTensor& x, const LocalTensor&
 #pragma omp simd
         for (int64_t c = 0; c < cell.width; ++c) {
           const Compute<T> value = pixel[c];
-          const bool wins = (value > best[c]) | scalar::is_nan(value) | (found[c] < 0);
+          const bool wins = int{value > best[c]} | int{scalar::is_nan(value)} | int{found[c] < 0};  // || would branch.
           best[c] = wins ? value : best[c];
           found[c] = wins ? static_cast<int32_t>(position) : found[c];
         }

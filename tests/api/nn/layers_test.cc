@@ -68,5 +68,15 @@ TEST(Layers, StatelessOnesChain) {
   EXPECT_THAT(values(net(arange(9.0).view({1, 1, 3, 3}) / 6)), near({1 / (1 + std::exp(-std::tanh(1.0)))}, 1e-6));
 }
 
+TEST(Layers, BatchNormKeepsTheVarianceOfAChannelFarFromZero) {
+  for (const auto& [dtype, offset] : {std::pair{float32, 1e4}, {float64, 1e12}}) {
+    nn::BatchNorm1d norm(1, {.eps = 0, .momentum = 1});
+    norm.to(dtype);
+    const Tensor signs = (arange(1000) % 2 * 2 - 1).to(dtype).unsqueeze(1);
+    EXPECT_THAT(values(norm(signs / 8 + offset)), near(values(signs), 1e-5));
+    EXPECT_EQ(values(norm.running_mean), Values{offset});
+  }
+}
+
 }  // namespace
 }  // namespace oneflow::testing

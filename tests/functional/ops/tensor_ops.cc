@@ -103,7 +103,8 @@ Ops indexing_ops() {
       copy("index/rows", [](Inputs x) { return x[0][x[1]]; },
            {refusal<IndexError>({{{3, 2}}, {{1}, int64, 3}}, "index 3"),
             refusal<IndexError>({{{3, 2}}, {{1}, int64, -4}}, "index -4"),
-            refusal<DTypeError>({{{3, 2}}, {{1}}}, "float32")}),
+            refusal<DTypeError>({{{3, 2}}, {{1}}}, "float32"),
+            refusal<DTypeError>({{{3, 2}}, {{1}, uint8}}, "uint8 could mean a mask")}),
       copy("index/mask", [](Inputs x) { return x[0][x[1]]; }, {refusal<IndexError>({{{3, 2}}, {{2}, bool_}}, "(2,)")}),
   };
   for (const DType dtype : kDTypes)

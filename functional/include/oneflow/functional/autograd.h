@@ -39,7 +39,7 @@ class FunctionNode;
 
 namespace autograd {
 
-/// An op with a gradient of the user's own. apply() runs it, and keeps the object until backward has run.
+/// An op with a gradient of the user's own. apply() runs it, and keeps the object as long as the graph.
 class ONEFLOW_API Function {
  public:
   Function() = default;
@@ -54,6 +54,7 @@ class ONEFLOW_API Function {
   virtual std::vector<Tensor> forward(const std::vector<Tensor>& inputs) = 0;
 
   /// Takes a gradient for each output, zeros for the unused ones, and returns one for each input, undefined for none.
+  /// It must not write to those that it takes.
   virtual std::vector<Tensor> backward(const std::vector<Tensor>& output_grads) = 0;
 
  protected:

@@ -47,12 +47,12 @@ Tensor tensor(const std::vector<T>& values, const TensorOptions& options = {}) {
 }
 
 struct BlobOptions {
-  std::optional<Strides> strides = {};    ///< In elements; row-major by default.
+  Strides strides = {};                   ///< In elements; row-major if empty.
   std::function<void()> on_release = {};  ///< Called once no tensor uses the memory, unless from_blob threw.
 };
 
 /// A CPU tensor over the caller's memory, which must outlive it and its views. Nothing is copied.
-/// Throws ValueError for a null or misaligned pointer, or a negative stride.
+/// Throws ValueError for a null or misaligned pointer, a negative stride, or bools that are not 0 or 1.
 ONEFLOW_API Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options = {});
 
 template <class T>

@@ -8,9 +8,15 @@
 
 namespace oneflow {
 
+/// A Size2d or nothing. Unlike a plain optional, it can be written {2, 1}.
+struct PoolStride : std::optional<Size2d> {
+  using optional::optional;
+  PoolStride(int64_t rows, int64_t columns) : optional(Size2d(rows, columns)) {}
+};
+
 struct MaxPool2dOptions {
-  std::optional<Size2d> stride = {};  ///< The kernel size by default.
-  Size2d padding = 0;                 ///< At most half the kernel size.
+  PoolStride stride = {};  ///< The kernel size by default.
+  Size2d padding = 0;      ///< At most half the kernel size.
   Size2d dilation = 1;
   bool ceil_mode = false;  ///< Keeps a last window that runs past the edge.
 };
@@ -19,10 +25,10 @@ struct MaxPool2dOptions {
 ONEFLOW_API Tensor max_pool2d(const Tensor& x, Size2d kernel_size, const MaxPool2dOptions& options = {});
 
 struct AvgPool2dOptions {
-  std::optional<Size2d> stride = {};  ///< The kernel size by default.
-  Size2d padding = 0;                 ///< At most half the kernel size.
-  bool ceil_mode = false;             ///< Keeps a last window that runs past the edge.
-  bool count_include_pad = true;      ///< Counts the padding as zeros.
+  PoolStride stride = {};         ///< The kernel size by default.
+  Size2d padding = 0;             ///< At most half the kernel size.
+  bool ceil_mode = false;         ///< Keeps a last window that runs past the edge.
+  bool count_include_pad = true;  ///< Counts the padding as zeros.
 };
 
 ONEFLOW_API Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, const AvgPool2dOptions& options = {});

@@ -41,4 +41,10 @@ struct ValuesAndIndices {
 ONEFLOW_API ValuesAndIndices max(const Tensor& x, int64_t dim, bool keepdim = false);
 ONEFLOW_API ValuesAndIndices min(const Tensor& x, int64_t dim, bool keepdim = false);
 
+/// The elementwise ones are maximum and minimum.
+template <detail::NotAPosition T>
+void max(const Tensor&, T) = delete;
+template <detail::NotAPosition T>
+void min(const Tensor&, T) = delete;
+
 }  // namespace oneflow

@@ -20,6 +20,7 @@
 namespace oneflow {
 
 class Tensor;
+class IndexedCopy;
 
 namespace detail {
 struct TensorImpl;
@@ -118,7 +119,7 @@ class ONEFLOW_API Tensor {
 
   // Views. They share this tensor's data, so writing to one writes to it.
 
-  /// One size may be -1, to be worked out. It is a copy if the layout allows no view.
+  /// One size may be -1, to be worked out. It is a copy if the layout allows no view, so write through view() instead.
   Tensor reshape(const Shape& shape) const;
   /// Like reshape, but throws ShapeError where that would copy.
   Tensor view(const Shape& shape) const;
@@ -142,10 +143,13 @@ class ONEFLOW_API Tensor {
   Tensor index(std::initializer_list<Index> indices) const;
   Tensor operator[](int64_t index) const { return select(0, index); }
   Tensor operator[](const Slice& range) const { return slice(0, range); }
+  Tensor operator[](std::initializer_list<Index> indices) const { return index(indices); }
+  template <detail::NotAPosition T>
+  void operator[](T) const = delete;
 
   /// A copy, not a view: the rows that integer `indices` name, or the elements where a bool mask over the leading dims
-  /// is true.
-  Tensor operator[](const Tensor& indices) const;
+  /// is true. Throws DTypeError for uint8, which PyTorch would take for a mask.
+  IndexedCopy operator[](const Tensor& indices) const;
 
   // In-place ops; binary.h and unary.h say what they compute. An operand must expand to this shape, and the result's
   // kind of dtype must fit this one. They throw InplaceError if this tensor is, or views, a leaf that requires grad
@@ -208,6 +212,10 @@ class ONEFLOW_API Tensor {
   /// be left out if there is one element. Throws AutogradError, before any grad() changes, if a saved tensor has been
   /// overwritten or freed.
   void backward(const Tensor& gradient = {}, BackwardOptions options = {}) const;
+  template <class = void>  // A template, so that backward({}) is not ambiguous.
+  void backward(BackwardOptions options) const {
+    backward({}, options);
+  }
 
   /// The accumulated gradient of a leaf, or of a tensor that retains it; undefined if there is none.
   Tensor grad() const;
@@ -220,7 +228,8 @@ class ONEFLOW_API Tensor {
   /// Makes `buffer` the memory of this leaf's gradient from now on, also after zero_grad. Undefined stops that.
   void set_grad_buffer(const Tensor& buffer) const;
 
-  /// Calls `hook` with this tensor's gradient before it is used. A defined result replaces it.
+  /// Calls `hook` with this tensor's gradient before it is used. A defined result replaces it. The hook must not write
+  /// to its argument, which other tensors may share.
   HookHandle register_hook(std::function<Tensor(const Tensor& gradient)> hook) const;
   /// Calls `hook` with this leaf's grad() as soon as a backward pass has added all it has to it.
   HookHandle register_grad_ready_hook(std::function<void(const Tensor& grad)> hook) const;
@@ -236,6 +245,21 @@ class ONEFLOW_API Tensor {
   void* checked_data_ptr(DType dtype) const;
 
   detail::Ref<detail::TensorImpl> impl_;
+};
+
+/// What indexing by a tensor gives. Writing to it would not reach the tensor indexed, as `x[mask] += 1` does in Python,
+/// so the usual ways to try do not compile. Keep it as a Tensor to change the copy.
+class IndexedCopy : public Tensor {
+ public:
+  explicit IndexedCopy(Tensor copy) : Tensor(static_cast<Tensor&&>(copy)) {}
+
+  void copy_(const Tensor&) const = delete;
+  void fill_(Scalar) const = delete;
+  void zero_() const = delete;
+  void operator+=(Operand) const&& = delete;
+  void operator-=(Operand) const&& = delete;
+  void operator*=(Operand) const&& = delete;
+  void operator/=(Operand) const&& = delete;
 };
 
 /// The values as PyTorch prints them; a tensor of over 1,000 elements shows only its edges.

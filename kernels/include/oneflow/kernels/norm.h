@@ -29,9 +29,10 @@ struct NormKernels {
   void (*channel_sums)(const LocalTensor& x, const LocalTensor& sums);
 
   /// The float64 mean and biased variance from `sums`. Moves the running ones, if given, toward the mean and the
-  /// unbiased variance.
-  void (*statistics)(const LocalTensor& sums, int64_t count, double momentum, const LocalTensor* running_mean,
-                     const LocalTensor* running_var, const LocalTensor& mean, const LocalTensor& var);
+  /// unbiased variance. `origin`, if given, is the float64 value that was taken off each channel before summing.
+  void (*statistics)(const LocalTensor& sums, const LocalTensor* origin, int64_t count, double momentum,
+                     const LocalTensor* running_mean, const LocalTensor* running_var, const LocalTensor& mean,
+                     const LocalTensor& var);
 
   /// `residual`, if given, is added before the ReLU.
   void (*apply)(const Normalization&, const LocalTensor& x, const LocalTensor* residual, const LocalTensor& y);

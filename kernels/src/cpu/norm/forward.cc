@@ -40,8 +40,9 @@ void move_toward(const LocalTensor& running, const double* batch, double momentu
   converter(float64, running.dtype)(values.data(), 1, running.bytes(), running.strides[0], channels);
 }
 
-void statistics(const LocalTensor& sums, int64_t count, double momentum, const LocalTensor* running_mean,
-                const LocalTensor* running_var, const LocalTensor& mean, const LocalTensor& var) {
+void statistics(const LocalTensor& sums, const LocalTensor* origin, int64_t count, double momentum,
+                const LocalTensor* running_mean, const LocalTensor* running_var, const LocalTensor& mean,
+                const LocalTensor& var) {
   const int64_t channels = mean.shape[0];
   const auto size = static_cast<double>(count);
   const double* total = sums.data<double>();
@@ -51,6 +52,7 @@ void statistics(const LocalTensor& sums, int64_t count, double momentum, const L
     means[c] = total[c] / size;
     const double variance = total[channels + c] / size - means[c] * means[c];
     variances[c] = variance < 0 ? 0 : variance;
+    if (origin) means[c] += origin->data<double>()[c];
   }
   if (running_mean) move_toward(*running_mean, means, momentum, 1);
   if (running_var) move_toward(*running_var, variances, momentum, size / (size - 1));

@@ -20,6 +20,7 @@ class ONEFLOW_API Device {
   Device(std::string_view name);
   Device(const char* name) : Device(std::string_view(name)) {}
   Device(const std::string& name) : Device(std::string_view(name)) {}
+  Device(int) = delete;  ///< 0 would be taken for a null name; write "cuda:0".
 
   constexpr DeviceType type() const { return type_; }
   constexpr int index() const { return index_; }

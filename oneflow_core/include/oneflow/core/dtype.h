@@ -51,25 +51,20 @@ constexpr DType promote_types(DType a, DType b) {
   return high;
 }
 
-/// The dtype whose elements are the C++ type `T`.
+/// The C++ types that some dtype has as its elements.
 template <class T>
+concept ElementType = (std::is_signed_v<T> && sizeof(T) <= 8) || std::is_same_v<T, bool> ||
+                      std::is_same_v<T, uint8_t> || std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+
+/// The dtype whose elements are the C++ type `T`.
+template <ElementType T>
 inline constexpr DType dtype_of = [] {
-  if constexpr (std::is_same_v<T, bool>) {
-    return bool_;
-  } else if constexpr (std::is_same_v<T, uint8_t>) {
-    return uint8;
-  } else if constexpr (std::is_same_v<T, Float16>) {
-    return float16;
-  } else if constexpr (std::is_same_v<T, BFloat16>) {
-    return bfloat16;
-  } else if constexpr (std::is_same_v<T, float>) {
-    return float32;
-  } else if constexpr (std::is_same_v<T, double>) {
-    return float64;
-  } else {
-    static_assert(std::is_integral_v<T> && std::is_signed_v<T>, "no dtype has this element type");
-    return sizeof(T) == 1 ? int8 : sizeof(T) == 2 ? int16 : sizeof(T) == 4 ? int32 : int64;
-  }
+  if (std::is_same_v<T, bool>) return bool_;
+  if (std::is_same_v<T, uint8_t>) return uint8;
+  if (std::is_same_v<T, Float16>) return float16;
+  if (std::is_same_v<T, BFloat16>) return bfloat16;
+  if (std::is_floating_point_v<T>) return sizeof(T) == 4 ? float32 : float64;
+  return sizeof(T) == 1 ? int8 : sizeof(T) == 2 ? int16 : sizeof(T) == 4 ? int32 : int64;
 }();
 
 /// PyTorch's name for the type, such as "float32" or "bool".

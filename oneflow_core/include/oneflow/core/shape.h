@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <iosfwd>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "oneflow/core/export.h"
@@ -31,9 +32,9 @@ class ONEFLOW_API Shape {
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
-  /// Unchecked, as in std::vector; Tensor::size(dim) checks and takes negative dims.
-  int64_t operator[](int64_t dim) const { return values_[dim]; }
-  int64_t& operator[](int64_t dim) { return values_[dim]; }
+  /// A negative dim counts from the end. Unchecked, as in std::vector; Tensor::size(dim) checks.
+  int64_t operator[](int64_t dim) const { return values_[dim < 0 ? dim + size_ : dim]; }
+  int64_t& operator[](int64_t dim) { return values_[dim < 0 ? dim + size_ : dim]; }
   int64_t back() const { return values_[size_ - 1]; }
   const int64_t* begin() const { return values_; }
   const int64_t* end() const { return values_ + size_; }
@@ -75,11 +76,19 @@ ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 /// The steps between neighbouring elements along each dim, counted in elements.
 using Strides = Shape;
 
+namespace detail {
+/// What C++ would silently turn into a dim or an index: sum(x, true) and max(x, 0.5) are mistakes.
+template <class T>
+concept NotAPosition = std::is_floating_point_v<T> || std::is_same_v<T, bool>;
+}  // namespace detail
+
 /// One dim or a list of them. Negative dims count from the end.
 struct Dims : Shape {
   using Shape::Shape;
   Dims() = default;
   Dims(int64_t dim) : Shape{dim} {}
+  template <detail::NotAPosition T>
+  Dims(T) = delete;
 };
 
 /// A height and a width; one number stands for both.

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <memory>
 #include <string>
-#include <type_traits>
 #include <utility>
 
 #include "oneflow/api/nn/module.h"
@@ -15,30 +14,33 @@ class ONEFLOW_API ModuleList : public Module {
  public:
   class Iterator {
    public:
+    using value_type = Module;
+    using difference_type = std::ptrdiff_t;
+
+    Iterator() = default;
     Iterator(const ModuleList& list, size_t position) : list_(&list), position_(position) {}
     Module& operator*() const { return (*list_)[position_]; }
     Iterator& operator++() {
       ++position_;
       return *this;
     }
+    Iterator operator++(int) { return {*list_, position_++}; }
     friend bool operator==(const Iterator&, const Iterator&) = default;
 
    private:
-    const ModuleList* list_;
-    size_t position_;
+    const ModuleList* list_ = nullptr;
+    size_t position_ = 0;
   };
 
   ModuleList() = default;
 
-  template <class... Modules>
-    requires(std::is_base_of_v<Module, Modules> && ...)
+  template <ModuleType... Modules>
   explicit ModuleList(Modules... modules) {
     (append(std::move(modules)), ...);
   }
 
   /// Adds `module` at the end, and returns it at its lasting address.
-  template <class M>
-    requires std::is_base_of_v<Module, M>
+  template <ModuleType M>
   M& append(M module) {
     return static_cast<M&>(append(std::make_unique<M>(std::move(module))));
   }

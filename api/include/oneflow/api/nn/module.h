@@ -23,6 +23,12 @@ struct IncompatibleKeys {
   std::vector<std::string> unexpected_keys;
 };
 
+class Module;
+
+/// A subclass of Module. Taking a plain Module by value would slice one off.
+template <class M>
+concept ModuleType = std::is_base_of_v<Module, M> && !std::is_same_v<Module, M>;
+
 /// A part of a model: named parameters, buffers and child modules, which it owns. They stay where they are when the
 /// module moves, so a subclass may keep references to them, but must not keep `this`.
 class ONEFLOW_API Module {
@@ -45,8 +51,7 @@ class ONEFLOW_API Module {
   Tensor& add_buffer(std::string name, const Tensor& value, bool persistent = true);
 
   /// Makes `child` part of this module, and returns it at its lasting address.
-  template <class M>
-    requires std::is_base_of_v<Module, M>
+  template <ModuleType M>
   M& add_module(std::string name, M child) {
     return static_cast<M&>(add_child(std::move(name), std::make_unique<M>(std::move(child)), true));
   }
@@ -54,8 +59,8 @@ class ONEFLOW_API Module {
   /// Puts `child` in the place of the one of that name: `model.replace_module("fc", Linear(2048, 10))`. If it has the
   /// same type, references to the old one now reach it. Another type is for containers only, and elsewhere throws
   /// ValueError, since the parent holds such a reference.
-  template <class M>
-    requires std::is_base_of_v<Module, M> && std::is_nothrow_move_constructible_v<M>
+  template <ModuleType M>
+    requires std::is_nothrow_move_constructible_v<M>
   M& replace_module(std::string_view name, M child) {
     std::unique_ptr<Module>& slot = slot_to_replace(name, child);
     if (Module& old = *slot; typeid(old) == typeid(M)) {
@@ -88,7 +93,8 @@ class ONEFLOW_API Module {
   void eval() { train(false); }
   bool is_training() const { return training_; }
 
-  /// Moves parameters, their gradients and buffers. Handles to them, an optimiser's too, follow.
+  /// Moves parameters, their gradients and buffers. Handles to them, an optimiser's too, follow. A
+  /// parameter that moves loses its gradient buffer.
   void to(Device device);
   /// The same, casting the floating-point ones. Throws DTypeError unless `dtype` is floating-point.
   void to(DType dtype);

@@ -12,7 +12,7 @@ namespace oneflow::detail {
 
 /// What a Tensor is a handle to: data, and its place in the graph.
 struct TensorImpl final : RefCounted, Pooled {
-  TensorImpl() {}  // NOLINT(modernize-use-equals-default): spares `new TensorImpl()` zeroing it twice.
+  TensorImpl() = default;
   explicit TensorImpl(LocalTensor data) : local(std::move(data)) {}
 
   LocalTensor local;

@@ -73,7 +73,7 @@ ONEFLOW_HOST_DEVICE constexpr To cast(From value) {
     if (value > static_cast<From>(kMin)) return static_cast<To>(value);
     return is_nan(value) ? To{0} : kMin;
   } else {
-    return static_cast<To>(value);  // NOLINT(bugprone-signed-char-misuse): int8 is a number here.
+    return static_cast<To>(value);
   }
 }
 
