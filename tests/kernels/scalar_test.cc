@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "oneflow/kernels/scalar/arithmetic.h"
+#include "oneflow/kernels/scalar/exponential.h"
 #include "oneflow/kernels/scalar/philox.h"
 
 namespace oneflow::detail::scalar {
@@ -30,6 +30,17 @@ TEST(Exponential, IsWithinTwoUnitsInTheLastPlace) {
   EXPECT_EQ(exponential(-INFINITY), 0);
   EXPECT_EQ(exponential(88.73F), INFINITY);
   EXPECT_TRUE(std::isnan(exponential(NAN)));
+}
+
+TEST(HyperbolicTangent, IsWithinThreeUnitsInTheLastPlace) {
+  for (int step = -1000000; step < 30000; ++step) {
+    const float x = std::exp(static_cast<float>(step) * 1e-4F);
+    const double expected = std::tanh(static_cast<double>(x));
+    const auto rounded = static_cast<float>(expected);
+    ASSERT_NEAR(hyperbolic_tangent(x), expected, 3.0 * (std::nextafter(rounded, INFINITY) - rounded)) << x;
+    ASSERT_EQ(hyperbolic_tangent(-x), -hyperbolic_tangent(x));
+  }
+  EXPECT_EQ(hyperbolic_tangent(INFINITY), 1);
 }
 
 }  // namespace

@@ -23,9 +23,10 @@ def op_times(program: Path) -> Figures:
 
 
 def compare_ops(arguments: argparse.Namespace) -> None:
-    folders = [flag for path in cpp_extension.library_paths() for flag in (f"-L{path}", f"-Wl,-rpath,{path}")]
-    # libtorch may need a newer libstdc++ than the compiler's; it finds its own when it runs.
-    libraries = [*folders, "-ltorch", "-ltorch_cpu", "-lc10", "-lbenchmark", "-pthread", "-Wl,--allow-shlib-undefined"]
+    # conda's torch folder holds only links, and libtorch finds its dependencies from where it really lies.
+    real = (Path(cpp_extension.library_paths()[0]) / "libtorch_cpu.so").resolve().parent
+    torch_libraries = [real / f"lib{name}.so" for name in ("torch_cpu", "c10")]
+    libraries = [*map(str, torch_libraries), f"-Wl,-rpath,{real},--allow-shlib-undefined", "-lbenchmark", "-pthread"]
     with tempfile.TemporaryDirectory() as folder:
         theirs = Path(folder) / "op_cost"
         source = ROOT / "tests/benchmarks/op_cost.cc"

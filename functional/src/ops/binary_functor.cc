@@ -62,6 +62,7 @@ constexpr Traits traits_of(BinaryOp op) {
 /// The powers that have a much faster kernel of their own.
 std::optional<UnaryOp> power_as_unary(double exponent) {
   if (exponent == 2) return UnaryOp::square;
+  if (exponent == 3) return UnaryOp::cube;
   if (exponent == 0.5) return UnaryOp::sqrt;
   if (exponent == -0.5) return UnaryOp::rsqrt;
   if (exponent == -1) return UnaryOp::reciprocal;

@@ -5,7 +5,7 @@
 #include "cpu/parallel.h"
 #include "cpu/tables.h"
 #include "oneflow/core/internal/simd.h"
-#include "oneflow/kernels/scalar/arithmetic.h"
+#include "oneflow/kernels/scalar/exponential.h"
 
 namespace oneflow::detail::cpu {
 namespace {

@@ -41,6 +41,7 @@ enum class UnaryOp : uint8_t {
   abs,
   sign,
   square,
+  cube,
   relu,
   floor,
   ceil,

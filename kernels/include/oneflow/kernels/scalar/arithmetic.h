@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -75,28 +74,6 @@ ONEFLOW_HOST_DEVICE constexpr To cast(From value) {
   } else {
     return static_cast<To>(value);
   }
-}
-
-ONEFLOW_HOST_DEVICE inline double exponential(double x) { return std::exp(x); }
-
-/// e^x to about one unit in the last place. It has no branch or call, so softmax and sigmoid loops vectorise.
-ONEFLOW_HOST_DEVICE inline float exponential(float x) {
-  const float low = x > -104.0F ? x : -104.0F;  // Past these bounds the result is 0 or infinity already.
-  const float bounded = low < 89.0F ? low : 89.0F;
-  const auto twos = static_cast<int32_t>(bounded * 1.44269504F + (bounded < 0 ? -0.5F : 0.5F));
-  // ln 2 comes in two parts, the first short enough that its product is exact.
-  const float rest = bounded - static_cast<float>(twos) * 0.693359375F + static_cast<float>(twos) * 2.12194440e-4F;
-  float series = 1.0F / 5040;
-  series = series * rest + 1.0F / 720;
-  series = series * rest + 1.0F / 120;
-  series = series * rest + 1.0F / 24;
-  series = series * rest + 1.0F / 6;
-  series = series * rest + 0.5F;
-  series = series * rest * rest + rest + 1.0F;
-  // Two factors, since 2^twos alone may be out of range.
-  const auto power = [](int32_t exponent) { return __builtin_bit_cast(float, (exponent + 127) << 23); };
-  const float result = series * power(twos >> 1) * power(twos - (twos >> 1));
-  return is_nan(x) ? x : result;
 }
 
 }  // namespace oneflow::detail::scalar

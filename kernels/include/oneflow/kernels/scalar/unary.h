@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "oneflow/kernels/elementwise.h"
-#include "oneflow/kernels/scalar/arithmetic.h"
+#include "oneflow/kernels/scalar/exponential.h"
 
 namespace oneflow::detail::scalar {
 
@@ -30,6 +30,7 @@ ONEFLOW_UNARY(neg, Number, negated(x));
 ONEFLOW_UNARY(abs, Number, magnitude(x));
 ONEFLOW_UNARY(sign, Number, static_cast<T>((x > 0 ? 1 : 0) - (is_negative(x) ? 1 : 0)));
 ONEFLOW_UNARY(square, Number, times(x, x));
+ONEFLOW_UNARY(cube, Number, times(times(x, x), x));
 ONEFLOW_UNARY(relu, Number, is_negative(x) ? T{0} : x);
 ONEFLOW_UNARY(floor, Floating, std::floor(x));
 ONEFLOW_UNARY(ceil, Floating, std::ceil(x));
@@ -44,7 +45,7 @@ ONEFLOW_UNARY(log, Floating, std::log(x));
 ONEFLOW_UNARY(log1p, Floating, std::log1p(x));
 ONEFLOW_UNARY(sin, Floating, std::sin(x));
 ONEFLOW_UNARY(cos, Floating, std::cos(x));
-ONEFLOW_UNARY(tanh, Floating, std::tanh(x));
+ONEFLOW_UNARY(tanh, Floating, hyperbolic_tangent(x));
 ONEFLOW_UNARY(sigmoid, Floating, 1 / (1 + exponential(-x)));
 ONEFLOW_UNARY(erf, Floating, std::erf(x));
 ONEFLOW_UNARY(isnan, Floating, is_nan(x));
