@@ -130,7 +130,8 @@ def number_rows(name: str) -> list[Row]:
 
 def power_rows() -> list[Row]:
     """The exponents that have short cuts."""
-    exponents = {"zero": 0, "one": 1, "two": 2, "half": 0.5, "minus_half": -0.5, "minus_one": -1.0, "minus_two": -2.0}
+    exponents = {"zero": 0, "one": 1, "two": 2, "three": 3, "half": 0.5}
+    exponents |= {"minus_half": -0.5, "minus_one": -1.0, "minus_two": -2.0}
     rows = [
         Row(f"pow/{name}", bound(torch.pow, exponent), [[positive(3)]], [[given(KINKS)]])
         for name, exponent in exponents.items()

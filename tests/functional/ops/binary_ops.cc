@@ -78,6 +78,7 @@ Ops rows_with_options() {
       with_number("pow/minus_one", -1.0,
                   {refusal<ValueError>({{{2}, int32}}, "negative", [](Inputs x) { pow(x[0], -1); })}),
       with_number("pow/minus_two", -2.0),
+      with_number("pow/three", 3),
       with_number_first("pow/zero_base", 0.0),
       with_number("maximum/out_of_range", -200,
                   {refusal<ValueError>({{{2}, uint8}}, "256", [](Inputs x) { maximum(x[0], 256); })}),
