@@ -78,7 +78,7 @@ TEST(ResNet, HasTorchvisionsKeysAndShapes) {
       keys += (keys.empty() ? "" : " ") + key + ":";
       for (int dim = 0; dim < value.dim(); ++dim) keys += (dim > 0 ? "x" : "") + std::to_string(value.size(dim));
     }
-    EXPECT_EQ(keys, reference(name)["keys"]);
+    EXPECT_EQ(keys, reference(name)["keys"].get<std::string>());
   }
   EXPECT_ERROR(models::resnet("resnet51"), ValueError, "unknown model 'resnet51'");
 }

@@ -43,7 +43,7 @@ TEST(Module, RefusesBadNamesAndPositions) {
   EXPECT_ERROR(net.add_parameter("sum", net.scale + 1), AutogradError, "not a leaf");
   EXPECT_ERROR(net.get_submodule("rest.7"), IndexError, "no child named '7'");
   EXPECT_ERROR(net.rest[3], IndexError, "position 3 is out of range for 3 modules");
-  EXPECT_ERROR(nn::ModuleList(nn::ReLU())(ones({1})), NotImplementedError, "does not override forward");
+  EXPECT_ERROR(nn::ModuleList().forward(ones({1})), NotImplementedError, "does not override forward");
 }
 
 TEST(Module, KeepsItsReferencesWhenMoved) {
