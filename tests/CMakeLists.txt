@@ -18,7 +18,7 @@ function(oneflow_test name)
 endfunction()
 
 # These link the layers' objects, to reach what liboneflow hides.
-oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core)
+oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core glog::glog)
 oneflow_test(kernel_tests SOURCES kernels/*.cc LIBRARIES oneflow_core oneflow_kernels OpenMP::OpenMP_CXX)
 target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 oneflow_test(functional_tests SOURCES functional/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_functional)
