@@ -1,8 +1,14 @@
 #include "oneflow/core/internal/context.h"
 
 #include <random>
+#include <utility>
 
 namespace oneflow::detail {
+namespace {
+
+constinit thread_local RankContext* scoped_rank = nullptr;
+
+}  // namespace
 
 Generator::Generator() {
   std::random_device entropy;
@@ -12,6 +18,7 @@ Generator::Generator() {
 void Generator::seed(uint64_t seed) {
   const std::lock_guard lock(mutex_);
   next_ = {.seed = seed};
+  is_seeded_ = true;
 }
 
 RandomDraw Generator::next() {
@@ -19,9 +26,22 @@ RandomDraw Generator::next() {
   return {next_.seed, next_.index++};
 }
 
+void Generator::inherit_seed(Generator& other) {
+  const std::scoped_lock lock(mutex_, other.mutex_);
+  is_seeded_ = other.is_seeded_;
+  if (is_seeded_) next_ = other.next_;
+}
+
 RankContext& rank_context() {
+  if (scoped_rank) return *scoped_rank;
   static RankContext process_rank;
   return process_rank;
 }
+
+RankScope::RankScope(RankContext& context) : previous_(std::exchange(scoped_rank, &context)) {}
+
+RankScope::~RankScope() { scoped_rank = previous_; }
+
+Device rank_device(DeviceType type) { return type == DeviceType::cpu ? Device() : Device("cuda"); }
 
 }  // namespace oneflow::detail

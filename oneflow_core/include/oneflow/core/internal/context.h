@@ -2,6 +2,9 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
+
+#include "oneflow/core/device.h"
 
 namespace oneflow::detail {
 
@@ -17,19 +20,62 @@ class Generator {
   Generator();
   void seed(uint64_t seed);
   RandomDraw next();
+  /// Goes on from where `other` stands, if that was seeded.
+  void inherit_seed(Generator& other);
 
  private:
   std::mutex mutex_;
   RandomDraw next_;
+  bool is_seeded_ = false;
 };
+
+/// What started a rank.
+enum class Starter : uint8_t { nothing, spawn, variables, open_mpi, mpich, slurm };
+
+/// A rank's place in its job.
+struct RankIdentity {
+  int rank = 0;
+  int world_size = 1;
+  int local_rank = 0;        ///< Among the ranks on its machine.
+  int local_world_size = 1;  ///< 0 if unknown.
+  Starter starter = Starter::nothing;
+};
+
+/// What a launcher's variables say of this process, read once. Throws ValueError if they make no sense.
+const RankIdentity& process_identity();
+/// The same, read afresh.
+RankIdentity identity_from_environment();
+
+class Endpoint;
 
 /// What belongs to one rank, and is shared by the threads that work for it.
 struct RankContext {
   Generator generator;
+  /// Set for the ranks of spawn.
+  std::optional<RankIdentity> thread_identity;
+  /// The rank's link to the others, which the boxing layer owns. Null until it has joined them.
+  Endpoint* endpoint = nullptr;
+
+  const RankIdentity& identity() const { return thread_identity ? *thread_identity : process_identity(); }
 };
 
-/// The calling thread's rank. Every thread belongs to the process's own.
+/// The calling thread's rank: the process's own, unless a RankScope says otherwise.
 RankContext& rank_context();
+
+/// Makes the calling thread work for a rank.
+class RankScope {
+ public:
+  explicit RankScope(RankContext& context);
+  RankScope(const RankScope&) = delete;
+  RankScope& operator=(const RankScope&) = delete;
+  ~RankScope();
+
+ private:
+  RankContext* previous_;
+};
+
+/// Where the calling rank keeps its shards: the CPU, or the GPU numbered its local rank modulo the device count.
+Device rank_device(DeviceType type);
 
 /// Whether the calling thread records ops for backward.
 inline constinit thread_local bool grad_mode = true;

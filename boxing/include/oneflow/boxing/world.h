@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+
+#include "oneflow/core/internal/context.h"
+
+namespace oneflow::detail {
+
+/// The calling rank's identity, once it has met the others. Throws CommError.
+const RankIdentity& join_world();
+
+/// See oneflow::spawn.
+void run_ranks(int world_size, const std::function<void(int)>& fn);
+
+}  // namespace oneflow::detail
