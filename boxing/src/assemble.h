@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "communicator.h"
+
+namespace oneflow::detail {
+
+void fill_with_zeros(const LocalTensor& tensor);
+
+/// Copies between any devices, unless both are the same elements.
+void copy_unless_same(const LocalTensor& source, const LocalTensor& target);
+
+/// Uninitialised and row-major, with the shape and dtype of `model`.
+LocalTensor packed_like(const LocalTensor& model, Device device);
+
+/// `tensor` if it is row-major on `device`, else such a copy.
+LocalTensor packed(const LocalTensor& tensor, Device device);
+
+/// Writes what arrives for a round's receives, in their order, combining the parts of each block.
+class Assembler {
+ public:
+  Assembler(std::span<const Message> receives, Reduction reduction) : receives_(receives), reduction_(reduction) {}
+
+  /// Takes the data for the next receive. It is on any device, and must stay unchanged through the following call.
+  void take(const LocalTensor& data);
+
+ private:
+  std::span<const Message> receives_;
+  Reduction reduction_;
+  size_t next_ = 0;
+  int terms_ = 0;
+  LocalTensor so_far_;
+};
+
+}  // namespace oneflow::detail

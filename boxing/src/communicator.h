@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "oneflow/boxing/boxing.h"
+#include "oneflow/boxing/plan.h"
+
+namespace oneflow::detail {
+
+using Clock = std::chrono::steady_clock;
+using Seconds = std::chrono::duration<double>;
+
+/// ONEFLOW_COMM_TIMEOUT.
+Seconds comm_timeout();
+
+inline Clock::time_point after(Seconds delay) {
+  return Clock::now() + std::chrono::duration_cast<Clock::duration>(delay);
+}
+
+/// A Transfer with its data: a view, on any device and with any strides, of the input or the output.
+struct Message {
+  int peer;
+  LocalTensor data;
+  bool adds = false;
+};
+
+/// One round of a call.
+struct Exchange {
+  const Boxing& call;
+  /// The ranks, this one among them, that must all be making the same call.
+  std::span<const int> group;
+  std::span<const Message> sends = {};
+  std::span<const Message> receives = {};
+  bool can_time_out = true;
+};
+
+/// One rank's end of a transport. One thread at a time uses it. Any two ranks see their shared calls in one order.
+class Communicator {
+ public:
+  Communicator() = default;
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  virtual ~Communicator() = default;
+
+  /// Carries out a plan that is not local, by default round by round.
+  virtual void run(const Boxing& call, const Plan& plan, const LocalTensor& in, const LocalTensor& out);
+
+  /// Throws a CommError that gives only the cause, such as "rank 2 has ended"; the caller adds the call.
+  virtual void exchange(const Exchange& round) = 0;
+
+  /// Makes a wait in progress on another thread, and any later one, throw.
+  virtual void interrupt() = 0;
+
+  /// Tells the others that this rank makes no more calls, in words that follow "rank N". Called once, when idle.
+  virtual void leave(const std::string& reason) = 0;
+
+ private:
+  std::vector<Message> sends_;
+  std::vector<Message> receives_;
+};
+
+/// The message for or from `peer`, or null.
+const Message* find_message(std::span<const Message> messages, int peer);
+
+/// "all_reduce of float32 (4,) from P on cpu[0, 1] to B on cpu[0, 1]": all that ranks must agree on.
+std::string to_string(const Boxing& call);
+
+// What every transport says of a peer.
+
+[[noreturn]] void throw_mismatch(int peer, std::string_view its_call);
+[[noreturn]] void throw_wrong_size(int peer, int64_t sent, int64_t expected);
+[[noreturn]] void throw_left(int peer, std::string_view reason);
+[[noreturn]] void throw_timeout(std::span<const int> late, Seconds timeout);
+[[noreturn]] void throw_interrupted();
+
+}  // namespace oneflow::detail

@@ -1,0 +1,42 @@
+#include "oneflow/boxing/plan.h"
+
+#include "oneflow/boxing/boxing.h"
+#include "oneflow/core/internal/check.h"
+#include "planner/planner.h"
+
+namespace oneflow::detail {
+namespace {
+
+constexpr const char* kPatternNames[] = {"local",  "all_reduce", "reduce_scatter", "all_gather", "reduce",
+                                         "gather", "broadcast",  "scatter",        "all_to_all", "send_recv"};
+
+int64_t count_remote(const Plan& plan, std::vector<Transfer> Round::* direction, int rank) {
+  int64_t count = 0;
+  for (const Round& round : plan.rounds) {
+    for (const Transfer& transfer : round.*direction) count += transfer.peer == rank ? 0 : transfer.box.numel();
+  }
+  return count;
+}
+
+}  // namespace
+
+Plan plan_boxing(const Shape& shape, const Layout& from, const Layout& to, int rank, std::span<const Box> pieces) {
+  return Planner(shape, from, to, pieces).plan(rank);
+}
+
+int64_t elements_moved(const Shape& shape, const Layout& from, const Layout& to) {
+  return from == to ? 0 : Planner(shape, from, to).elements_moved();
+}
+
+std::string to_string(const Plan& plan) {
+  std::string text = kPatternNames[static_cast<int>(plan.pattern)];
+  if (plan.root >= 0) text += fmt::format("(root={})", plan.root);
+  if (plan.rounds.size() > 1 && plan.pattern != Pattern::all_reduce) text += ", all_gather";
+  return text;
+}
+
+int64_t elements_sent(const Plan& plan, int rank) { return count_remote(plan, &Round::sends, rank); }
+
+int64_t elements_received(const Plan& plan, int rank) { return count_remote(plan, &Round::receives, rank); }
+
+}  // namespace oneflow::detail
