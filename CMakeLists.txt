@@ -14,7 +14,7 @@ include(cmake/compiler.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/layers.cmake)
 
-oneflow_layer(core oneflow_core PRIVATE OpenMP::OpenMP_CXX PUBLIC fmt::fmt Threads::Threads)
+oneflow_layer(core oneflow_core PRIVATE OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} PUBLIC fmt::fmt Threads::Threads)
 oneflow_layer(kernels kernels PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PUBLIC oneflow_core)
 oneflow_layer(functional functional PUBLIC oneflow_kernels)
 oneflow_layer(api api PRIVATE EXIF::exif JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json PUBLIC oneflow_functional)

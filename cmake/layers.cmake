@@ -1,6 +1,7 @@
 # A layer is an object library that sees only the headers of what it links, so the compiler enforces their order.
 function(oneflow_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/src/*.cc)
+  list(FILTER sources EXCLUDE REGEX /kernels/src/cuda/)  # A library of its own.
   add_library(oneflow_${name} OBJECT ${sources})
   target_include_directories(oneflow_${name} PUBLIC ${PROJECT_SOURCE_DIR}/${folder}/include
                                              PRIVATE ${PROJECT_SOURCE_DIR}/${folder}/src)

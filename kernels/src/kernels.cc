@@ -2,6 +2,9 @@
 
 #include "cpu/tables.h"
 #include "oneflow/core/internal/cpu_isa.h"
+#include "oneflow/kernels/collectives.h"
+#include "oneflow/kernels/gpu_tables.h"
+#include "oneflow/kernels/transfer.h"
 
 namespace oneflow::detail {
 namespace {
@@ -16,9 +19,27 @@ Kernels cpu_kernels() {
 }  // namespace
 
 const Kernels& kernels_for(Device device) {
-  if (!device.is_cpu()) require_usable(device);
+  if (!device.is_cpu()) return gpu_backend(device).tables().kernels;
   static const Kernels cpu = cpu_kernels();
   return cpu;
+}
+
+const GpuCollectives* gpu_collectives(Device device) { return gpu_backend(device).tables().collectives; }
+
+void transfer(const LocalTensor& source, const LocalTensor& target, bool non_blocking) {
+  const Device device = target.device().is_cpu() ? source.device() : target.device();
+  if (device.is_cpu()) return kernels_for(device).elementwise.copy({&source}, target);
+  gpu_backend(device).tables().transfer(source, target, non_blocking);
+}
+
+LocalTensor empty_pinned(const Meta& meta) {
+  const size_t bytes = static_cast<size_t>(meta.span()) * itemsize(meta.dtype);
+  return {meta, Storage::allocate(bytes, Device(), gpu_backend("cuda").pinned_allocator())};
+}
+
+bool is_pinned(const LocalTensor& tensor) {
+  GpuBackend* backend = loaded_gpu_backend();
+  return backend && tensor.storage->allocator() == &backend->pinned_allocator();
 }
 
 }  // namespace oneflow::detail

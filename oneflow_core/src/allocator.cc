@@ -2,7 +2,8 @@
 
 #include <atomic>
 
-#include "arena.h"
+#include "huge_pages.h"
+#include "oneflow/core/internal/gpu_backend.h"
 #include "oneflow/core/internal/pool.h"
 
 namespace oneflow {
@@ -12,7 +13,7 @@ namespace {
 class HostAllocator final : public Allocator {
  public:
   void* allocate(size_t bytes) override {
-    void* block = bytes <= kMaxPooledBytes ? pool_allocate(bytes) : arena_.allocate(bytes);
+    void* block = bytes <= kMaxPooledBytes ? pool_allocate(bytes) : heap_.allocate(bytes);
     const size_t now = allocated_.fetch_add(bytes, std::memory_order_relaxed) + bytes;
     size_t peak = peak_.load(std::memory_order_relaxed);
     while (now > peak && !peak_.compare_exchange_weak(peak, now, std::memory_order_relaxed)) {
@@ -22,23 +23,23 @@ class HostAllocator final : public Allocator {
 
   void deallocate(void* block, size_t bytes) noexcept override {
     allocated_.fetch_sub(bytes, std::memory_order_relaxed);
-    bytes <= kMaxPooledBytes ? pool_free(block, bytes) : arena_.deallocate(block);
+    bytes <= kMaxPooledBytes ? pool_free(block, bytes) : heap_.deallocate(block, bytes);
   }
 
   MemoryStats stats() override {
     const size_t allocated = allocated_;
-    return {allocated, peak_, allocated + arena_.free_bytes()};
+    return {allocated, peak_, allocated + heap_.free_bytes()};
   }
 
   void reset_peak() override { peak_ = allocated_.load(); }
 
   void release_cached() override {
     pool_release();
-    arena_.release_cached();
+    heap_.release_cached();
   }
 
  private:
-  Arena arena_;
+  HugePageHeap heap_;
   std::atomic<size_t> allocated_ = 0;
   std::atomic<size_t> peak_ = 0;
 };
@@ -51,8 +52,7 @@ Allocator& host_allocator() {
 }
 
 Allocator& allocator_for(Device device) {
-  if (!device.is_cpu()) require_usable(device);
-  return host_allocator();
+  return device.is_cpu() ? host_allocator() : gpu_backend(device).allocator(device.index());
 }
 
 }  // namespace detail

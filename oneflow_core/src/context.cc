@@ -16,7 +16,7 @@ void Generator::seed(uint64_t seed) {
 
 RandomDraw Generator::next() {
   const std::lock_guard lock(mutex_);
-  return {next_.seed, next_.index++};
+  return {next_.seed, next_.index++, this};
 }
 
 RankContext& rank_context() {

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <ostream>
 
-#include "oneflow/core/internal/allocator.h"
 #include "oneflow/core/internal/check.h"
 
 namespace oneflow {
@@ -21,14 +20,13 @@ Device::Device(std::string_view name) {
   detail::fail<DeviceError>(R"(unknown device "{}": expected "cpu", "cuda" or "cuda:N")", name);
 }
 
+Device::Device(DeviceType type, int index) : type_(type), index_(static_cast<uint8_t>(index)) {
+  detail::require<DeviceError>(index == index_ && (is_cuda() || index == 0), "there is no {} device with index {}",
+                               is_cuda() ? "cuda" : "cpu", index);
+}
+
 std::string to_string(Device device) { return device.is_cpu() ? "cpu" : fmt::format("cuda:{}", device.index()); }
 
 std::ostream& operator<<(std::ostream& stream, Device device) { return stream << to_string(device); }
-
-bool cuda::is_available() { return false; }
-
-void detail::require_usable(Device device) {
-  require<DeviceError>(device.is_cpu(), "cannot use {}: this version of oneflow has no CUDA back end", device);
-}
 
 }  // namespace oneflow

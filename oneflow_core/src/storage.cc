@@ -2,8 +2,7 @@
 
 namespace oneflow::detail {
 
-Ref<Storage> Storage::allocate(size_t bytes, Device device) {
-  Allocator& allocator = allocator_for(device);
+Ref<Storage> Storage::allocate(size_t bytes, Device device, Allocator& allocator) {
   auto storage = Ref<Storage>::adopt(new Storage(bytes, device));
   storage->data_ = static_cast<std::byte*>(allocator.allocate(bytes));
   storage->allocator_ = &allocator;

@@ -51,8 +51,8 @@ TEST(Creation, RefusesWhatCannotBeMade) {
   EXPECT_ERROR(full({1}, 1e6, {.dtype = float16}), ValueError, "float16 cannot hold");
   EXPECT_ERROR(full({1}, NAN, {.dtype = int32}), ValueError, "int32 cannot hold");
   EXPECT_ERROR(ones({1}, {.dtype = int32, .requires_grad = true}), DTypeError, "ones: only floating-point tensors");
-  EXPECT_ERROR(ones({1}, {.device = "cuda"}), DeviceError, "no CUDA back end");
-  EXPECT_ERROR(ones({1}).to("cuda"), DeviceError, "to: cannot use cuda:0");
+  EXPECT_ERROR(ones({1}, {.device = "cuda:200"}), DeviceError, "ones: cannot use cuda:200");
+  EXPECT_ERROR(ones({1}).to("cuda:200"), DeviceError, "to: cannot use cuda:200");
 }
 
 TEST(Creation, MakesRanges) {

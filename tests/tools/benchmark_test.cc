@@ -56,7 +56,7 @@ TEST(Benchmark, AnswersBadFlagsWithOneLine) {
       {{"--times", "many"}, "--times"},
       {{"--fast"}, "--fast"},
       {{"--device", "tpu"}, "unknown device"},
-      {{"--device", "cuda"}, "no CUDA back end"}};
+      {{"--device", "cuda:200"}, "cannot use cuda:200"}};
   for (const auto& [flags, cause] : cases) {
     const ProgramResult result = benchmark(flags);
     EXPECT_NE(result.status, 0);

@@ -2,6 +2,7 @@
 
 #include <iostream>
 
+#include "oneflow/core/cuda.h"
 #include "oneflow/core/memory.h"
 #include "oneflow/core/runtime.h"
 

@@ -13,6 +13,7 @@
 #include "oneflow/api/nn/module.h"
 #include "oneflow/api/nn/stateless.h"
 #include "oneflow/api/optim/sgd.h"
+#include "oneflow/core/cuda.h"
 #include "oneflow/core/memory.h"
 #include "oneflow/core/runtime.h"
 #include "oneflow/functional/autograd.h"

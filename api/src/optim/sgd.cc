@@ -19,7 +19,10 @@ void require_not_negative(std::string_view name, double value) {
 }  // namespace
 
 SGD::SGD(std::vector<Tensor> parameters, const SGDOptions& options)
-    : parameters_(std::move(parameters)), momentum_buffers_(parameters_.size()), options_(options) {
+    : parameters_(std::move(parameters)),
+      momentum_buffers_(parameters_.size()),
+      options_(options),
+      lr_(std::make_shared<double>(options.lr)) {
   require_not_negative("lr", options.lr);
   require_not_negative("momentum", options.momentum);
   require_not_negative("dampening", options.dampening);
@@ -37,7 +40,7 @@ SGD::SGD(std::vector<Tensor> parameters, const SGDOptions& options)
 
 void SGD::step() {
   detail::sgd_step(parameters_, momentum_buffers_,
-                   {options_.lr, options_.momentum, options_.dampening, options_.weight_decay, options_.nesterov});
+                   {lr_, options_.momentum, options_.dampening, options_.weight_decay, options_.nesterov});
 }
 
 void SGD::zero_grad() {
@@ -46,7 +49,7 @@ void SGD::zero_grad() {
 
 void SGD::set_lr(double lr) {
   require_not_negative("lr", lr);
-  options_.lr = lr;
+  *lr_ = lr;
 }
 
 }  // namespace oneflow::optim

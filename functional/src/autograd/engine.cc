@@ -13,7 +13,7 @@ namespace oneflow {
 namespace detail {
 namespace {
 
-/// Undoes the broadcasting and promotion of an input, so that no op's gradient has to.
+/// Undoes the broadcasting, promotion and change of device of an input, so that no op's gradient has to.
 Tensor conform(Tensor gradient, const Edge& edge, const Node& source) {
   const Shape shape = gradient.shape();
   if (shape != edge.shape) {
@@ -27,6 +27,7 @@ Tensor conform(Tensor gradient, const Edge& edge, const Node& source) {
     }
     gradient = sum(gradient, repeated).reshape(edge.shape);
   }
+  if (gradient.device() != edge.device) gradient = gradient.to(edge.device);
   return gradient.dtype() == edge.dtype ? std::move(gradient) : gradient.to(edge.dtype);
 }
 

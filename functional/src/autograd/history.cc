@@ -59,7 +59,7 @@ class WriteWindow final : public WindowNode {
  public:
   WriteWindow(const TensorImpl& view, TensorImpl& base, const Ref<Node>& written) : WindowNode(view, base) {
     add_edge(edge_to(base));
-    add_edge({written, 0, view.local.dtype, view.local.shape});
+    add_edge({written, 0, view.local.dtype, view.local.device(), view.local.shape});
   }
 
   std::string name() const override { return "a write through a view"; }

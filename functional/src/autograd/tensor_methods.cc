@@ -38,6 +38,8 @@ void Tensor::backward(const Tensor& gradient, BackwardOptions options) const {
     }
     require<ShapeError>(gradient.shape() == root.shape, "a gradient of shape {} does not fit a tensor of shape {}",
                         gradient.shape(), root.shape);
+    require<DeviceError>(gradient.device() == root.device, "a gradient on {} does not fit a tensor on {}",
+                         gradient.device(), root.device);
     run_backward(root, gradient, options.retain_graph);
   });
 }

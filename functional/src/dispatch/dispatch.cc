@@ -35,6 +35,12 @@ class Recording {
   Saver saver_;
 };
 
+Device device_of(const Functor& functor, Inputs inputs, Device fallback) {
+  const Devices devices = functor.devices();
+  if (devices == Devices::any) return fallback;
+  return common_device(inputs, devices == Devices::one_or_host_scalars).value_or(fallback);
+}
+
 void require_writable(const Meta& target) {
   require<InplaceError>(!target.may_overlap_itself(),
                         "cannot write into an expanded view (shape {}, strides {}), whose elements share memory; "
@@ -65,7 +71,7 @@ Tensor untracked_clone(const Tensor& tensor) {
 void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, const Tensor& target) {
   TensorImpl& impl = impl_of(target);
   const Device device = impl.local.device();
-  const Device inputs_device = common_device(inputs, functor.takes_host_scalars()).value_or(device);
+  const Device inputs_device = device_of(functor, inputs, device);
   require<DeviceError>(inputs_device == device, "the target is on {} but an operand is on {}", device, inputs_device);
   const TensorImpl* base = base_of(impl);
   const bool records =
@@ -119,7 +125,7 @@ std::optional<Device> common_device(Inputs inputs, bool allow_host_scalars) {
 
 void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::span<Tensor> outputs, Device device) {
   try {
-    device = common_device(inputs, functor.takes_host_scalars()).value_or(device);
+    device = device_of(functor, inputs, device);
     const Kernels& kernels = kernels_for(device);
     for (Tensor& output : outputs) output = TensorAccess::adopt(new TensorImpl);
     functor.infer(Metas(inputs), Results(outputs));

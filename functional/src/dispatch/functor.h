@@ -99,6 +99,13 @@ class Op {
   ~Op() = default;
 };
 
+/// Where the inputs of a functor may be.
+enum class Devices : uint8_t {
+  one,
+  one_or_host_scalars,  ///< A 0-dim CPU tensor may stand among inputs on another device.
+  any,                  ///< It runs on the device that its caller names, or on its target's.
+};
+
 /// An op that computes its outputs.
 class Functor : public Op {
  public:
@@ -106,8 +113,7 @@ class Functor : public Op {
   virtual void infer(Metas in, Results out) const = 0;
   virtual void launch(const Kernels& kernels, Locals in, Outputs out) const = 0;
 
-  /// Whether a 0-dim CPU tensor may stand among inputs on another device.
-  virtual bool takes_host_scalars() const { return false; }
+  virtual Devices devices() const { return Devices::one; }
   /// Whether the kernel overwrites this input, as state that autograd does not follow.
   virtual bool updates(size_t /*input*/) const { return false; }
 

@@ -20,7 +20,7 @@ struct Where final : Functor {
 
   Where(const Operand& a, const Operand& b) : numbers{a.scalar(), b.scalar()} {}
   std::string_view name() const override { return "where"; }
-  bool takes_host_scalars() const override { return true; }
+  Devices devices() const override { return Devices::one_or_host_scalars; }
 
   void infer(Metas in, Results out) const override {
     require<DTypeError>(in[0].dtype == bool_, "the condition must be bool, but is {}", in[0].dtype);

@@ -11,7 +11,7 @@ class Binary final : public Functor {
       : op_(op), numbers_{a.scalar(), b.scalar()}, alpha_(alpha) {}
 
   std::string_view name() const override;
-  bool takes_host_scalars() const override { return true; }
+  Devices devices() const override { return Devices::one_or_host_scalars; }
   void infer(Metas in, Results out) const override;
   void launch(const Kernels& kernels, Locals in, Outputs out) const override;
   void save(Saver& saver) const override;

@@ -1,5 +1,6 @@
 #include "dispatch/dispatch.h"
 #include "oneflow/functional/creation.h"
+#include "oneflow/kernels/transfer.h"
 #include "ops/dtypes.h"
 
 // Ops that move values unchanged but for a cast.
@@ -32,20 +33,36 @@ struct Convert final : Functor {
   void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy; }
 };
 
+struct ToDevice final : Functor {
+  CopyOptions options;
+
+  explicit ToDevice(CopyOptions how) : options(how) {}
+  std::string_view name() const override { return "to"; }
+  Devices devices() const override { return Devices::any; }
+
+  void infer(Metas in, Results out) const override { out[0] = Meta::like(in[0], in[0].dtype); }
+  void launch(const Kernels& /*kernels*/, Locals in, Outputs out) const override {
+    transfer(in[0], out[0], options.non_blocking);
+  }
+  void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy; }
+};
+
 /// Replaces input 0 by input 1, or by a number.
 struct Overwrite final : Functor {
   std::optional<Scalar> number;
+  CopyOptions options;
 
-  explicit Overwrite(std::optional<Scalar> value = {}) : number(value) {}
+  explicit Overwrite(Scalar value) : number(value) {}
+  explicit Overwrite(CopyOptions how) : options(how) {}
   std::string_view name() const override { return number ? "fill" : "copy"; }
-  bool takes_host_scalars() const override { return true; }
+  Devices devices() const override { return Devices::any; }
 
   void infer(Metas in, Results out) const override {
     if (number) require_can_hold(in[0].dtype, *number);
     out[0] = in[0];
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    kernels.elementwise.copy({in.find(1), number.value_or(0)}, out[0]);
+    number ? kernels.elementwise.copy({.scalar = *number}, out[0]) : transfer(in[1], out[0], options.non_blocking);
   }
   void backward(Grads& grads, const Tensor& dy) const override {
     if (grads.needed(0)) grads[0] = zeros_like(dy);
@@ -57,9 +74,17 @@ struct Overwrite final : Functor {
 
 Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : call(Convert("to", dtype), {this}); }
 
-Tensor Tensor::to(Device device) const {
-  if (device != this->device()) in_context("to", [&] { require_usable(device); });
-  return *this;
+Tensor Tensor::to(Device device, CopyOptions options) const {
+  return device == this->device() ? *this : call(ToDevice(options), {this}, device);
+}
+
+bool Tensor::is_pinned() const { return detail::is_pinned(local_of(*this)); }
+
+Tensor Tensor::pin_memory() const {
+  return in_context("pin_memory", [&] {
+    if (is_pinned()) return *this;
+    return Tensor(make_tensor(empty_pinned(Meta::like(meta_of(*this), dtype()))).copy_(detach()));
+  });
 }
 
 Tensor Tensor::contiguous(MemoryFormat format) const {
@@ -68,7 +93,9 @@ Tensor Tensor::contiguous(MemoryFormat format) const {
 
 Tensor Tensor::clone() const { return call(Convert("clone", dtype()), {this}); }
 
-const Tensor& Tensor::copy_(const Tensor& source) const { return call_in_place(Overwrite(), {this, &source}, *this); }
+const Tensor& Tensor::copy_(const Tensor& source, CopyOptions options) const {
+  return call_in_place(Overwrite(options), {this, &source}, *this);
+}
 
 const Tensor& Tensor::fill_(Scalar value) const { return call_in_place(Overwrite(value), {this, nullptr}, *this); }
 

@@ -47,7 +47,7 @@ struct Gather final : Functor {
     out[0] = Meta::contiguous(in[1].shape, in[0].dtype);
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    kernels.index.gather(in[0], wrap_dim(dim, in[0].dim()), in[1], wrap, out[0]);
+    kernels.index.gather(label, in[0], wrap_dim(dim, in[0].dim()), in[1], wrap, out[0]);
   }
   void save(Saver& saver) const override { saver.input(1); }
   void backward(Grads& grads, const Tensor& dy) const override {

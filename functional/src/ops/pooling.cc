@@ -21,7 +21,7 @@ struct PoolGrad final : Functor {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    in.find(1) ? kernels.pool.max_grad(in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);
+    in.find(1) ? kernels.pool.max_grad(params, in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);
   }
 };
 

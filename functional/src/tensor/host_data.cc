@@ -3,6 +3,7 @@
 
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/reduce.h"
+#include "oneflow/kernels/transfer.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
 
@@ -80,10 +81,7 @@ Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOpt
   const Meta source = new_meta("tensor", shape, {}, dtype);
   in_context("tensor", [&] { require_addressable(data, source); });
   return create("tensor", new_meta("tensor", shape, options, dtype), options,
-                [&](const Kernels& kernels, const LocalTensor& out) {
-                  const LocalTensor wrapped = wrap(data, source);
-                  kernels.elementwise.copy({&wrapped}, out);
-                });
+                [&](const Kernels& /*kernels*/, const LocalTensor& out) { transfer(wrap(data, source), out); });
 }
 
 Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options) {
@@ -104,7 +102,7 @@ Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions&
 void Tensor::read(void* values, DType dtype, int64_t count) const {
   const LocalTensor& local = local_of(*this);
   require<ShapeError>(local.numel() == count, "item: expected one element, but the tensor has shape {}", local.shape);
-  kernels_for(local.device()).elementwise.copy({&local}, wrap(values, Meta::contiguous(local.shape, dtype)));
+  transfer(local, wrap(values, Meta::contiguous(local.shape, dtype)));
 }
 
 }  // namespace oneflow

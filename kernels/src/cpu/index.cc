@@ -53,7 +53,8 @@ void for_each_pair(const LocalTensor& listed, const LocalTensor& index, const Lo
   kParallel ? loop.run_parallel(row) : loop.run(row);
 }
 
-void gather(const LocalTensor& x, int dim, const LocalTensor& index, bool wrap, const LocalTensor& out) {
+void gather(std::string_view /*op*/, const LocalTensor& x, int dim, const LocalTensor& index, bool wrap,
+            const LocalTensor& out) {
   require_in_range(index, x.shape[dim], wrap);
   visit_dtype(x.dtype,
               [&]<class T>() { for_each_pair<T, true>(out, index, x, dim, [](T& to, T from) { to = from; }); });

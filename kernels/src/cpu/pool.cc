@@ -131,8 +131,8 @@ void average_pool(const PoolParams& params, const LocalTensor& x, const LocalTen
   });
 }
 
-void max_pool_grad(const LocalTensor& dy, const LocalTensor& argmax, const LocalTensor& dx) {
-  const Geometry geometry({{.kernel = 1}, {.kernel = 1}}, dx.shape, dy.shape);  // `argmax` stands in for the windows.
+void max_pool_grad(const PoolParams& params, const LocalTensor& dy, const LocalTensor& argmax, const LocalTensor& dx) {
+  const Geometry geometry(params, dx.shape, dy.shape);
   visit_floating(dx.dtype, [&]<class Stored>() {
     using T = Compute<Stored>;
     const auto scatter = [channels = geometry.channels(), in = dy.data<T>(), at = argmax.data<int32_t>(),

@@ -1,84 +1,39 @@
 #include "oneflow/kernels/random.h"
 
-#include <array>
-#include <cmath>
-#include <numbers>
-#include <numeric>
-
 #include "cpu/parallel.h"
 #include "cpu/tables.h"
-#include "oneflow/kernels/scalar/arithmetic.h"
-#include "oneflow/kernels/scalar/philox.h"
+#include "oneflow/kernels/scalar/distributions.h"
 
 namespace oneflow::detail::cpu {
 namespace {
 
-using scalar::kValuesPerBlock;
-using scalar::RandomBits;
-
-// `values_of(bits)` gives the array of consecutive elements that one Philox block yields.
-template <class T, class ValuesOf>
-void fill_by_blocks(RandomDraw draw, const LocalTensor& out, const ValuesOf& values_of) {
-  constexpr auto kCount = static_cast<int64_t>(std::tuple_size_v<decltype(values_of(RandomBits{}))>);
+template <class Distribution>
+void fill(RandomDraw draw, const Distribution& distribution, const LocalTensor& out) {
+  using T = typename Distribution::Element;
+  constexpr int64_t kCount = Distribution::kCount;
   const int64_t count = out.numel();
   parallel_for(ceil_div(count, kCount), kGrain / 32, [&, data = out.data<T>()](int64_t begin, int64_t end) {
     for (int64_t block = begin; block < end; ++block) {
-      const auto values = values_of(scalar::philox(draw, static_cast<uint64_t>(block)));
+      T values[kCount];
+      distribution(draw, static_cast<uint64_t>(block), values);
       for (int64_t i = 0; i < kCount && block * kCount + i < count; ++i) data[block * kCount + i] = values[i];
     }
   });
 }
 
 void uniform(RandomDraw draw, double low, double high, const LocalTensor& out) {
-  visit_floating(out.dtype, [&]<class T>() {
-    using Real = Compute<T>;
-    fill_by_blocks<T>(draw, out, [=](const RandomBits& bits) {
-      std::array<T, kValuesPerBlock<Real>> values;
-      for (int i = 0; i < kValuesPerBlock<Real>; ++i) {
-        const T value = scalar::cast<T>(low + (high - low) * scalar::unit_uniform<Real>(bits, i));
-        values[i] = value < scalar::cast<T>(high) ? value : scalar::cast<T>(low);  // Rounding can reach `high`.
-      }
-      return values;
-    });
-  });
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Uniform<T>{low, high}, out); });
 }
 
-// Box-Muller: two uniform values give a radius and an angle.
 void normal(RandomDraw draw, double mean, double std, const LocalTensor& out) {
-  visit_floating(out.dtype, [&]<class T>() {
-    using Real = Compute<T>;
-    fill_by_blocks<T>(draw, out, [=](const RandomBits& bits) {
-      std::array<T, kValuesPerBlock<Real>> values;
-      for (int i = 0; i < kValuesPerBlock<Real>; i += 2) {
-        const double radius = std * std::sqrt(-2 * std::log(1 - scalar::unit_uniform<Real>(bits, i)));
-        const Real angle = 2 * std::numbers::pi_v<Real> * scalar::unit_uniform<Real>(bits, i + 1);
-        values[i] = scalar::cast<T>(mean + radius * std::cos(angle));
-        values[i + 1] = scalar::cast<T>(mean + radius * std::sin(angle));
-      }
-      return values;
-    });
-  });
-}
-
-// All 128 bits go into one value, which leaves a bias under 2^-64 for any bound.
-uint64_t below(const RandomBits& bits, uint64_t bound) {
-  const __uint128_t low = __uint128_t{bits.half(0)} * bound;
-  return static_cast<uint64_t>((__uint128_t{bits.half(1)} * bound + (low >> 64)) >> 64);
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Normal<T>{mean, std}, out); });
 }
 
 void integers(RandomDraw draw, int64_t low, int64_t high, const LocalTensor& out) {
-  const auto first = static_cast<uint64_t>(low);
-  fill_by_blocks<int64_t>(draw, out, [=](const RandomBits& bits) {
-    return std::array{static_cast<int64_t>(first + below(bits, static_cast<uint64_t>(high) - first))};
-  });
+  fill(draw, scalar::Integers{low, high}, out);
 }
 
-void permutation(RandomDraw draw, const LocalTensor& out) {
-  auto* values = out.data<int64_t>();
-  const auto count = static_cast<uint64_t>(out.numel());
-  std::iota(values, values + count, int64_t{0});
-  for (uint64_t i = 1; i < count; ++i) std::swap(values[i], values[below(scalar::philox(draw, i), i + 1)]);
-}
+void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), out); }
 
 }  // namespace
 

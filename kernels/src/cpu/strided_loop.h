@@ -8,14 +8,14 @@
 
 #include "cpu/parallel.h"
 #include "oneflow/core/internal/local_tensor.h"
+#include "oneflow/core/internal/merged_dims.h"
 
 namespace oneflow::detail::cpu {
 
-/// Walks tensors together, a row at a time, in the memory order of the first. The others expand to its shape.
-/// Dims that follow each other in all of them are merged, so that dense tensors are one long row.
-class StridedLoop {
+/// Walks tensors together, a row at a time, in the memory order of the first. Dense tensors are one long row.
+class StridedLoop : MergedDims {
  public:
-  static constexpr int kMaxOperands = 4;
+  using MergedDims::kMaxOperands;
   using Pointers = std::array<std::byte*, kMaxOperands>;
 
   struct Operand {
@@ -31,7 +31,7 @@ class StridedLoop {
       : StridedLoop(operands.begin(), static_cast<int>(operands.size())) {}
 
   /// The stride of an operand along a row, in elements.
-  int64_t step(int operand) const { return steps_[operand]; }
+  int64_t step(int operand) const { return steps[operand]; }
 
   /// Calls `row(pointers, length)` for all elements, in order.
   template <class Row>
@@ -43,8 +43,8 @@ class StridedLoop {
   template <class Row>
   void run_parallel(const Row& row, int64_t grain = kGrain) const {
     if (tiled_) {
-      const int64_t tile_rows = ceil_div(sizes_[1], kTile) * (numel_ / (sizes_[0] * sizes_[1]));
-      parallel_for(tile_rows, ceil_div(grain, kTile * sizes_[0]), [&](int64_t begin, int64_t end) {
+      const int64_t tile_rows = ceil_div(sizes[1], kTile) * (numel_ / (sizes[0] * sizes[1]));
+      parallel_for(tile_rows, ceil_div(grain, kTile * sizes[0]), [&](int64_t begin, int64_t end) {
         for (int64_t index = begin; index < end; ++index) run_tile_row(index, row);
       });
     } else {
@@ -58,15 +58,15 @@ class StridedLoop {
   void tile_if_transposing();
 
   void advance(Pointers& pointers, int dim, int64_t by) const {
-    for (int operand = 0; operand < count_; ++operand) pointers[operand] += by * strides_[dim][operand];
+    for (int operand = 0; operand < count_; ++operand) pointers[operand] += by * strides[dim][operand];
   }
 
   // The address of the `index`-th position of the dims from `first_dim` on.
   Pointers locate(int first_dim, int64_t index) const {
     Pointers pointers = first_;
     for (int dim = first_dim; index > 0; ++dim) {
-      advance(pointers, dim, index % sizes_[dim]);
-      index /= sizes_[dim];
+      advance(pointers, dim, index % sizes[dim]);
+      index /= sizes[dim];
     }
     return pointers;
   }
@@ -75,10 +75,10 @@ class StridedLoop {
   void run_range(int64_t begin, int64_t end, const Row& row) const {
     while (begin < end) {
       Pointers pointers = locate(0, begin);
-      const int64_t length = std::min(sizes_[0] - begin % sizes_[0], end - begin);
+      const int64_t length = std::min(sizes[0] - begin % sizes[0], end - begin);
       // Whole rows up to the end of the next dim need no more divisions, which matters when they are short.
       const int64_t rows =
-          length < sizes_[0] ? 1 : std::min(sizes_[1] - begin / sizes_[0] % sizes_[1], (end - begin) / length);
+          length < sizes[0] ? 1 : std::min(sizes[1] - begin / sizes[0] % sizes[1], (end - begin) / length);
       for (int64_t index = 0; index < rows; ++index) {
         if (index > 0) advance(pointers, 1, 1);
         row(pointers, length);
@@ -89,27 +89,23 @@ class StridedLoop {
 
   template <class Row>
   void run_tile_row(int64_t index, const Row& row) const {
-    const int64_t per_plane = ceil_div(sizes_[1], kTile);
+    const int64_t per_plane = ceil_div(sizes[1], kTile);
     const int64_t top = index % per_plane * kTile;
     const Pointers plane = locate(2, index / per_plane);
-    for (int64_t left = 0; left < sizes_[0]; left += kTile) {
-      for (int64_t line = top; line < std::min(top + kTile, sizes_[1]); ++line) {
+    for (int64_t left = 0; left < sizes[0]; left += kTile) {
+      for (int64_t line = top; line < std::min(top + kTile, sizes[1]); ++line) {
         Pointers pointers = plane;
         advance(pointers, 0, left);
         advance(pointers, 1, line);
-        row(pointers, std::min(kTile, sizes_[0] - left));
+        row(pointers, std::min(kTile, sizes[0] - left));
       }
     }
   }
 
   int count_;
-  int dims_ = 0;
   int64_t numel_;
   bool tiled_ = false;
   Pointers first_ = {};
-  std::array<int64_t, kMaxOperands> steps_ = {};
-  std::array<int64_t, kMaxDims> sizes_ = {1, 1};                          // Innermost first.
-  std::array<std::array<int64_t, kMaxOperands>, kMaxDims> strides_ = {};  // In bytes.
 };
 
 }  // namespace oneflow::detail::cpu

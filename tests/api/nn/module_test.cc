@@ -85,7 +85,7 @@ TEST(Module, CastsInPlaceForEveryHandle) {
   EXPECT_EQ(handle.grad().dtype(), float64);
   EXPECT_EQ(net.state_dict().at("rest.0.num_batches_tracked").dtype(), int64);
   EXPECT_ERROR(net.to(int32), DTypeError, "only floating-point");
-  EXPECT_ERROR(net.to("cuda"), DeviceError, "cannot use cuda:0");
+  EXPECT_ERROR(net.to("cuda:200"), DeviceError, "cannot use cuda:200");
   net.zero_grad();
   EXPECT_FALSE(handle.grad().defined());
 }

@@ -48,6 +48,12 @@ class Operand {
 /// An order of elements in memory. With channels_last, dim 1 varies fastest; shapes read N, C, H, W either way.
 enum class MemoryFormat : uint8_t { contiguous, channels_last };
 
+struct CopyOptions {
+  /// Lets a copy between a GPU and pinned memory still be under way on return. Wait for its stream before touching
+  /// that.
+  bool non_blocking = false;
+};
+
 struct BackwardOptions {
   bool retain_graph = false;  ///< Keeps the saved tensors, so that backward can run through them again.
 };
@@ -75,6 +81,7 @@ class ONEFLOW_API Tensor {
   int64_t numel() const;
   DType dtype() const;
   Device device() const;
+  bool is_pinned() const;
   bool is_contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
 
   // Reading values. `T` is an element type, to which the values are cast.
@@ -112,7 +119,9 @@ class ONEFLOW_API Tensor {
 
   /// Floats are truncated toward zero for an integer type; those out of its range saturate, and NaN becomes 0.
   Tensor to(DType dtype) const;
-  Tensor to(Device device) const;
+  Tensor to(Device device, CopyOptions options = {}) const;
+  /// In host memory that a GPU copies from and to by itself. The copy has no history.
+  Tensor pin_memory() const;
   Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
   /// A dense copy that keeps the order of dims in memory.
   Tensor clone() const;
@@ -155,8 +164,8 @@ class ONEFLOW_API Tensor {
   // kind of dtype must fit this one. They throw InplaceError if this tensor is, or views, a leaf that requires grad
   // (outside NoGrad), is an expanded view, or shares memory with the operand in another arrangement.
 
-  /// Casts as to() does.
-  const Tensor& copy_(const Tensor& source) const;
+  /// From any device. It casts as to() does.
+  const Tensor& copy_(const Tensor& source, CopyOptions options = {}) const;
   /// Throws ValueError if the dtype cannot hold `value`.
   const Tensor& fill_(Scalar value) const;
   const Tensor& zero_() const { return fill_(0); }

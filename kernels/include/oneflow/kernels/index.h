@@ -1,13 +1,17 @@
 #pragma once
 
+#include <string_view>
+
 #include "oneflow/core/internal/local_tensor.h"
 
 namespace oneflow::detail {
 
 /// `index` is int64 with any strides, and a value of it counts from the end if it is negative and `wrap` is set.
 struct IndexKernels {
-  /// out[..., i, ...] = x[..., index[..., i, ...], ...]. Throws IndexError for an index out of range.
-  void (*gather)(const LocalTensor& x, int dim, const LocalTensor& index, bool wrap, const LocalTensor& out);
+  /// out[..., i, ...] = x[..., index[..., i, ...], ...]. Throws IndexError for an index out of range. `op` is a
+  /// literal, which begins the message of an error that is thrown later.
+  void (*gather)(std::string_view op, const LocalTensor& x, int dim, const LocalTensor& index, bool wrap,
+                 const LocalTensor& out);
   /// The transpose of gather, for float32 and float64: `out` is zeroed, then gets each of `values` added at its index.
   void (*scatter_sum)(const LocalTensor& values, int dim, const LocalTensor& index, const LocalTensor& out);
   /// The positions at which the 1-dim bool `mask` is true. `out` has exactly as many elements.

@@ -13,7 +13,8 @@
 namespace oneflow::detail {
 
 /// What a back end implements. Functors have checked the arguments and allocated the outputs, so a kernel throws only
-/// for a bad value in the data or for want of memory, and then before it has changed an operand.
+/// for a bad value in the data or for want of memory, and then before it has changed an operand. A GPU's
+/// kernels throw for a bad value at the next read.
 struct Kernels {
   ElementwiseKernels elementwise;
   IndexKernels index;
@@ -27,6 +28,6 @@ struct Kernels {
 };
 
 /// Throws DeviceError for a device that cannot be used.
-const Kernels& kernels_for(Device device);
+ONEFLOW_API const Kernels& kernels_for(Device device);
 
 }  // namespace oneflow::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "oneflow/core/internal/local_tensor.h"
@@ -15,7 +16,7 @@ struct SgdOperands {
 };
 
 struct SgdParams {
-  double lr = 0;
+  std::shared_ptr<const double> lr;  ///< A captured step reads it again on each replay.
   double momentum = 0;
   double dampening = 0;
   double weight_decay = 0;

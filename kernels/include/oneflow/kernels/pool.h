@@ -49,7 +49,7 @@ struct PoolKernels {
   void (*average)(const PoolParams&, const LocalTensor& x, const LocalTensor& y);
 
   // The gradients add up overlapping windows, so they are float32 or float64.
-  void (*max_grad)(const LocalTensor& dy, const LocalTensor& argmax, const LocalTensor& dx);
+  void (*max_grad)(const PoolParams&, const LocalTensor& dy, const LocalTensor& argmax, const LocalTensor& dx);
   void (*average_grad)(const PoolParams&, const LocalTensor& dy, const LocalTensor& dx);
 };
 

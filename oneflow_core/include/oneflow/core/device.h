@@ -21,6 +21,8 @@ class ONEFLOW_API Device {
   Device(const char* name) : Device(std::string_view(name)) {}
   Device(const std::string& name) : Device(std::string_view(name)) {}
   Device(int) = delete;  ///< 0 would be taken for a null name; write "cuda:0".
+  /// Throws DeviceError for an index that no such device can have.
+  Device(DeviceType type, int index);
 
   constexpr DeviceType type() const { return type_; }
   constexpr int index() const { return index_; }
@@ -37,10 +39,4 @@ class ONEFLOW_API Device {
 ONEFLOW_API std::string to_string(Device device);
 ONEFLOW_API std::ostream& operator<<(std::ostream& stream, Device device);
 
-namespace cuda {
-
-/// Whether tensors can be put on a GPU. This version has no CUDA back end, so they cannot.
-ONEFLOW_API bool is_available();
-
-}  // namespace cuda
 }  // namespace oneflow

@@ -1,6 +1,6 @@
 #pragma once
 
-/// Marks what liboneflow exports; everything else is hidden.
+/// Marks what liboneflow exports, to users or to the CUDA back end; everything else is hidden.
 #define ONEFLOW_API __attribute__((visibility("default")))
 
 /// Marks scalar code that both devices compile.

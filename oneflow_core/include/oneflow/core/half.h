@@ -16,6 +16,9 @@ struct Float16 {
   ONEFLOW_HOST_DEVICE explicit constexpr Float16(float value) : bits(encode(value)) {}
 
   ONEFLOW_HOST_DEVICE constexpr operator float() const {
+#ifdef __CUDA_ARCH__
+    if (!__builtin_is_constant_evaluated()) return decode_on_gpu(bits);
+#endif
     const uint32_t magnitude = bits & 0x7FFFU;
     const uint32_t normal = (magnitude << 13) + (magnitude >= 0x7C00U ? 2 * kRebias : kRebias);
     const auto subnormal = __builtin_bit_cast(uint32_t, static_cast<float>(static_cast<int32_t>(magnitude)) * 0x1p-24F);
@@ -25,7 +28,23 @@ struct Float16 {
  private:
   static constexpr uint32_t kRebias = (127U - 15U) << 23;
 
+#ifdef __CUDACC__
+  __device__ static float decode_on_gpu(uint16_t half) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half));
+    return value;
+  }
+  __device__ static uint16_t encode_on_gpu(float value) {
+    uint16_t half;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+    return half;
+  }
+#endif
+
   ONEFLOW_HOST_DEVICE static constexpr uint16_t encode(float value) {
+#ifdef __CUDA_ARCH__
+    if (!__builtin_is_constant_evaluated()) return encode_on_gpu(value);
+#endif
     const auto word = __builtin_bit_cast(uint32_t, value);
     const uint32_t magnitude = word & 0x7FFFFFFFU;
     const uint32_t normal = (magnitude - kRebias + 0xFFFU + ((magnitude >> 13) & 1U)) >> 13;

@@ -15,11 +15,13 @@ namespace oneflow::detail {
 class Node;
 class GradSink;
 
-/// Where the gradient of one input goes, and the shape and dtype it must have there. `node` is null if nowhere.
+/// Where the gradient of one input goes, and the shape, dtype and device it must have there. `node` is null if
+/// nowhere.
 struct Edge {
   Ref<Node> node;
   uint32_t output = 0;
   DType dtype = float32;
+  Device device;
   Shape shape;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 
 #include "oneflow/functional/tensor.h"
@@ -7,7 +8,7 @@
 namespace oneflow::detail {
 
 struct SgdRule {
-  double lr;
+  std::shared_ptr<const double> lr;
   double momentum;
   double dampening;
   double weight_decay;

@@ -22,13 +22,10 @@ class Allocator {
   ~Allocator() = default;
 };
 
-Allocator& host_allocator();
-
-/// Throws DeviceError, with the reason, unless tensors can live on `device`.
-void require_usable(Device device);
+ONEFLOW_API Allocator& host_allocator();
 
 /// Throws DeviceError for a device that cannot be used.
-Allocator& allocator_for(Device device);
+ONEFLOW_API Allocator& allocator_for(Device device);
 
 /// Uninitialised host memory for a kernel's own use, from the caching allocator.
 template <class T>

@@ -3,16 +3,21 @@
 #include <cstdint>
 #include <mutex>
 
+#include "oneflow/core/export.h"
+
 namespace oneflow::detail {
+
+class Generator;
 
 /// Names the random numbers of one op. With an element's logical position it makes a Philox key and counter.
 struct RandomDraw {
   uint64_t seed = 0;
   uint64_t index = 0;
+  Generator* source = nullptr;  ///< Where a captured op draws again on each replay.
 };
 
 /// Hands out draws. It starts from a random seed.
-class Generator {
+class ONEFLOW_API Generator {
  public:
   Generator();
   void seed(uint64_t seed);

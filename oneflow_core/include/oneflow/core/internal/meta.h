@@ -9,7 +9,7 @@
 namespace oneflow::detail {
 
 /// All that is known of a tensor without its data. Strides are never negative.
-struct Meta {
+struct ONEFLOW_API Meta {
   Shape shape;
   Strides strides;
   DType dtype = float32;
@@ -58,6 +58,6 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 bool expands_to(const Shape& from, const Shape& to);
 
 /// The strides that read `meta` as if expanded to `shape`.
-Strides expanded_strides(const Meta& meta, const Shape& shape);
+ONEFLOW_API Strides expanded_strides(const Meta& meta, const Shape& shape);
 
 }  // namespace oneflow::detail

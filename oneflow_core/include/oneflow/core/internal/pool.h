@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <vector>
 
+#include "oneflow/core/export.h"
+
 namespace oneflow::detail {
 
 /// Host blocks are aligned to a cache line, which also suits the widest vectors.
@@ -12,19 +14,20 @@ inline constexpr size_t kHostAlignment = 64;
 inline constexpr size_t kMaxPooledBytes = size_t{16} << 10;
 
 /// A host block, from the calling thread's free lists if it is small. Throws OutOfMemoryError.
-void* pool_allocate(size_t bytes);
+ONEFLOW_API void* pool_allocate(size_t bytes);
 
 /// Returns a block with the size it was asked for. Any thread may do so, also while it exits.
-void pool_free(void* block, size_t bytes) noexcept;
+ONEFLOW_API void pool_free(void* block, size_t bytes) noexcept;
 
 /// Frees the blocks that the calling thread keeps.
 void pool_release() noexcept;
 
 /// Makes `new` and `delete` of a class use the pools.
-struct Pooled {
-  static void* operator new(size_t bytes) { return pool_allocate(bytes); }
-  static void operator delete(void* block, size_t bytes) { pool_free(block, bytes); }
-};
+struct ONEFLOW_API Pooled{static void * operator new(size_t bytes){return pool_allocate(bytes);
+}  // namespace oneflow::detail
+static void operator delete(void* block, size_t bytes) { pool_free(block, bytes); }
+}
+;
 
 /// Makes a standard container use the pools.
 template <class T>

@@ -13,9 +13,10 @@
 namespace oneflow::detail {
 
 /// A block of one device's memory, shared by a tensor and its views.
-class Storage final : public RefCounted, public Pooled {
+class ONEFLOW_API Storage final : public RefCounted, public Pooled {
  public:
-  static Ref<Storage> allocate(size_t bytes, Device device);
+  static Ref<Storage> allocate(size_t bytes, Device device) { return allocate(bytes, device, allocator_for(device)); }
+  static Ref<Storage> allocate(size_t bytes, Device device, Allocator& allocator);
 
   /// Wraps the caller's memory. `owner`, which may be null, is dropped with the storage.
   static Ref<Storage> wrap(void* data, size_t bytes, Device device, std::shared_ptr<void> owner);
@@ -23,6 +24,7 @@ class Storage final : public RefCounted, public Pooled {
   std::byte* data() const { return data_; }
   size_t bytes() const { return bytes_; }
   Device device() const { return device_; }
+  const Allocator* allocator() const { return allocator_; }
 
   /// The caller can write wrapped memory unseen, so its version proves nothing.
   bool is_wrapped() const { return allocator_ == nullptr; }

@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "oneflow/kernels/scalar/arithmetic.h"
+#include "oneflow/kernels/scalar/philox.h"
+
+// Random values for both devices. A distribution turns a draw and a block's number into that block's kCount consecutive
+// elements, of type Element.
+
+namespace oneflow::detail::scalar {
+
+template <class T>
+struct Uniform {
+  using Element = T;
+  static constexpr int kCount = kValuesPerBlock<Compute<T>>;
+  double low;
+  double high;
+
+  ONEFLOW_HOST_DEVICE void operator()(RandomDraw draw, uint64_t block, T* values) const {
+    const RandomBits bits = philox(draw, block);
+    for (int i = 0; i < kCount; ++i) {
+      const T value = cast<T>(low + (high - low) * unit_uniform<Compute<T>>(bits, i));
+      values[i] = value < cast<T>(high) ? value : cast<T>(low);  // Rounding can reach `high`.
+    }
+  }
+};
+
+/// Box-Muller: two uniform values give a radius and an angle.
+template <class T>
+struct Normal {
+  using Element = T;
+  static constexpr int kCount = kValuesPerBlock<Compute<T>>;
+  double mean;
+  double deviation;
+
+  ONEFLOW_HOST_DEVICE void operator()(RandomDraw draw, uint64_t block, T* values) const {
+    using Real = Compute<T>;
+    const RandomBits bits = philox(draw, block);
+    for (int i = 0; i < kCount; i += 2) {
+      const double radius = deviation * std::sqrt(-2 * std::log(1 - unit_uniform<Real>(bits, i)));
+      const Real angle = static_cast<Real>(2 * std::numbers::pi) * unit_uniform<Real>(bits, i + 1);
+      values[i] = cast<T>(mean + radius * std::cos(angle));
+      values[i + 1] = cast<T>(mean + radius * std::sin(angle));
+    }
+  }
+};
+
+/// All 128 bits go into one value, which leaves a bias under 2^-64 for any range.
+struct Integers {
+  using Element = int64_t;
+  static constexpr int kCount = 1;
+  int64_t low;
+  int64_t high;
+
+  ONEFLOW_HOST_DEVICE void operator()(RandomDraw draw, uint64_t block, int64_t* values) const {
+    const RandomBits bits = philox(draw, block);
+    const uint64_t range = static_cast<uint64_t>(high) - static_cast<uint64_t>(low);
+    const __uint128_t scaled = __uint128_t{bits.half(1)} * range + (__uint128_t{bits.half(0)} * range >> 64);
+    *values = static_cast<int64_t>(static_cast<uint64_t>(low) + static_cast<uint64_t>(scaled >> 64));
+  }
+};
+
+/// A Feistel network shuffles the numbers of up to 2 * `half_bits` bits, and is applied until the result is below
+/// `count`. Unlike a series of swaps, it gives each position by itself.
+struct Permutation {
+  using Element = int64_t;
+  static constexpr int kCount = 1;
+  uint64_t count;
+  int half_bits = 3;  // Narrower halves mix badly.
+
+  // The network makes only even permutations; with two numbers to spare, what is left of them is odd as often.
+  explicit Permutation(int64_t size) : count(static_cast<uint64_t>(size)) {
+    while ((count + 1) >> half_bits >> half_bits != 0) ++half_bits;
+  }
+
+  ONEFLOW_HOST_DEVICE void operator()(RandomDraw draw, uint64_t block, int64_t* values) const {
+    constexpr int kRounds = 12;
+    const RandomBits key = philox(draw, 0);
+    const uint64_t mask = (uint64_t{1} << half_bits) - 1;
+    do {
+      for (int round = 0; round < kRounds; ++round) {
+        const uint64_t mixed = mix(mix(key.half(0) + round) ^ key.half(1) ^ (block & mask));
+        block = (block & mask) << half_bits | (((block >> half_bits) ^ mixed) & mask);
+      }
+    } while (block >= count);
+    *values = static_cast<int64_t>(block);
+  }
+
+  /// The finaliser of SplitMix64 (Steele et al., 2014).
+  ONEFLOW_HOST_DEVICE static uint64_t mix(uint64_t value) {
+    value = (value ^ (value >> 30)) * 0xBF58476D1CE4E5B9;
+    value = (value ^ (value >> 27)) * 0x94D049BB133111EB;
+    return value ^ (value >> 31);
+  }
+};
+
+}  // namespace oneflow::detail::scalar
