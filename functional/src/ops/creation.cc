@@ -25,8 +25,9 @@ Tensor filled_like(std::string_view name, const Tensor& model, const TensorOptio
 }
 
 Tensor progression(std::string_view name, const Meta& meta, const TensorOptions& options, Scalar start, Scalar step) {
-  return create(name, meta, options,
-                [&](const Kernels& kernels, const LocalTensor& out) { kernels.elementwise.arange(start, step, out); });
+  return create(name, meta, options, [&](const Kernels& kernels, const LocalTensor& out) {
+    kernels.elementwise.arange(start, step, 0, out);
+  });
 }
 
 /// The length of an arange and its last value. Integers are counted exactly, which doubles could not do.

@@ -19,7 +19,7 @@ Tensor sample(std::string_view name, Distribution distribution, double first, do
   const Meta meta = new_meta(name, shape, options);
   in_context(name, [&] { require_floating(meta.dtype); });
   return create(name, meta, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    (kernels.random.*distribution)(next_draw(), first, second, out);
+    (kernels.random.*distribution)(next_draw(), first, second, {}, out);
   });
 }
 
@@ -82,7 +82,7 @@ const Tensor& Tensor::normal_(double mean, double std) const {
 Tensor randint(int64_t low, int64_t high, const Shape& shape, const TensorOptions& options) {
   require<ValueError>(low < high, "randint: the range [{}, {}) is empty", low, high);
   return sample_integers("randint", shape, low, high - 1, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    kernels.random.integers(next_draw(), low, high, out);
+    kernels.random.integers(next_draw(), low, high, {}, out);
   });
 }
 

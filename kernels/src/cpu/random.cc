@@ -1,5 +1,6 @@
 #include "oneflow/kernels/random.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -18,21 +19,24 @@ using scalar::RandomBits;
 
 // `values_of(bits)` gives the array of consecutive elements that one Philox block yields.
 template <class T, class ValuesOf>
-void fill_by_blocks(RandomDraw draw, const LocalTensor& out, const ValuesOf& values_of) {
+void fill_by_blocks(RandomDraw draw, const ShardPosition& shard, const LocalTensor& out, const ValuesOf& values_of) {
   constexpr auto kCount = static_cast<int64_t>(std::tuple_size_v<decltype(values_of(RandomBits{}))>);
-  const int64_t count = out.numel();
-  parallel_for(ceil_div(count, kCount), kGrain / 32, [&, data = out.data<T>()](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) {
-      const auto values = values_of(scalar::philox(draw, static_cast<uint64_t>(block)));
-      for (int64_t i = 0; i < kCount && block * kCount + i < count; ++i) data[block * kCount + i] = values[i];
+  parallel_for(out.numel(), kGrain / 32 * kCount, [&, data = out.data<T>()](int64_t next, int64_t end) {
+    while (next < end) {
+      const int64_t run_end = next + std::min(end - next, shard.run - next % shard.run);
+      const int64_t start = shard.logical(next);
+      for (int64_t block = start / kCount, i = start % kCount; next < run_end; ++block, i = 0) {
+        const auto values = values_of(scalar::philox(draw, static_cast<uint64_t>(block)));
+        while (i < kCount && next < run_end) data[next++] = values[i++];
+      }
     }
   });
 }
 
-void uniform(RandomDraw draw, double low, double high, const LocalTensor& out) {
+void uniform(RandomDraw draw, double low, double high, const ShardPosition& shard, const LocalTensor& out) {
   visit_floating(out.dtype, [&]<class T>() {
     using Real = Compute<T>;
-    fill_by_blocks<T>(draw, out, [=](const RandomBits& bits) {
+    fill_by_blocks<T>(draw, shard, out, [=](const RandomBits& bits) {
       std::array<T, kValuesPerBlock<Real>> values;
       for (int i = 0; i < kValuesPerBlock<Real>; ++i) {
         const T value = scalar::cast<T>(low + (high - low) * scalar::unit_uniform<Real>(bits, i));
@@ -44,10 +48,10 @@ void uniform(RandomDraw draw, double low, double high, const LocalTensor& out) {
 }
 
 // Box-Muller: two uniform values give a radius and an angle.
-void normal(RandomDraw draw, double mean, double std, const LocalTensor& out) {
+void normal(RandomDraw draw, double mean, double std, const ShardPosition& shard, const LocalTensor& out) {
   visit_floating(out.dtype, [&]<class T>() {
     using Real = Compute<T>;
-    fill_by_blocks<T>(draw, out, [=](const RandomBits& bits) {
+    fill_by_blocks<T>(draw, shard, out, [=](const RandomBits& bits) {
       std::array<T, kValuesPerBlock<Real>> values;
       for (int i = 0; i < kValuesPerBlock<Real>; i += 2) {
         const double radius = std * std::sqrt(-2 * std::log(1 - scalar::unit_uniform<Real>(bits, i)));
@@ -66,9 +70,9 @@ uint64_t below(const RandomBits& bits, uint64_t bound) {
   return static_cast<uint64_t>((__uint128_t{bits.half(1)} * bound + (low >> 64)) >> 64);
 }
 
-void integers(RandomDraw draw, int64_t low, int64_t high, const LocalTensor& out) {
+void integers(RandomDraw draw, int64_t low, int64_t high, const ShardPosition& shard, const LocalTensor& out) {
   const auto first = static_cast<uint64_t>(low);
-  fill_by_blocks<int64_t>(draw, out, [=](const RandomBits& bits) {
+  fill_by_blocks<int64_t>(draw, shard, out, [=](const RandomBits& bits) {
     return std::array{static_cast<int64_t>(first + below(bits, static_cast<uint64_t>(high) - first))};
   });
 }

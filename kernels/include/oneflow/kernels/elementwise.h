@@ -80,8 +80,8 @@ struct ElementwiseKernels {
   /// `alpha` scales b in add and sub. Throws ValueError for an integer divisor of 0.
   void (*binary)(BinaryOp, DType compute, const Element& a, const Element& b, Scalar alpha, const LocalTensor& out);
   void (*where)(const LocalTensor& condition, const Element& a, const Element& b, const LocalTensor& out);
-  /// start + i * step into the contiguous `out`, computed in int64 if both are integers, else in float64.
-  void (*arange)(Scalar start, Scalar step, const LocalTensor& out);
+  /// start + i * step into the contiguous `out`, with i from `first`. In int64 if both are integers, else in float64.
+  void (*arange)(Scalar start, Scalar step, int64_t first, const LocalTensor& out);
 };
 
 }  // namespace oneflow::detail

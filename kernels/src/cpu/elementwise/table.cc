@@ -29,21 +29,21 @@ void where(const LocalTensor& condition, const Element& a, const Element& b, con
 }
 
 template <class Wide>
-void arange_in(Wide start, Wide step, const LocalTensor& out) {
+void arange_in(Wide start, Wide step, int64_t first, const LocalTensor& out) {
   visit_dtype(out.dtype, [&]<class T>() {
     parallel_for(out.numel(), kGrain, [=, values = out.data<T>()](int64_t begin, int64_t end) {
       for (int64_t i = begin; i < end; ++i) {
-        values[i] = scalar::cast<T>(scalar::plus(start, scalar::times(static_cast<Wide>(i), step)));
+        values[i] = scalar::cast<T>(scalar::plus(start, scalar::times(static_cast<Wide>(first + i), step)));
       }
     });
   });
 }
 
-void arange(Scalar start, Scalar step, const LocalTensor& out) {
+void arange(Scalar start, Scalar step, int64_t first, const LocalTensor& out) {
   if (start.is_floating_point() || step.is_floating_point()) {
-    return arange_in(start.to<double>(), step.to<double>(), out);
+    return arange_in(start.to<double>(), step.to<double>(), first, out);
   }
-  arange_in(start.to<int64_t>(), step.to<int64_t>(), out);
+  arange_in(start.to<int64_t>(), step.to<int64_t>(), first, out);
 }
 
 }  // namespace
