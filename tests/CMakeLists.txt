@@ -2,24 +2,36 @@ find_package(GTest REQUIRED)
 find_package(benchmark REQUIRED)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-add_compile_options(-O1)  # Tests compile in half the time, and the work is in the library.
 
-add_library(test_support INTERFACE)
-target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
-target_compile_definitions(test_support INTERFACE ONEFLOW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(test_support INTERFACE GTest::gmock GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json)
+# The work is in the library, and compiling is most of a CI run: tests are not optimised, and share their heavy headers.
+add_compile_options(-O0)
 
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(test_support PUBLIC ONEFLOW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_compile_options(test_support PUBLIC -fPIC)  # What a precompiled header is built with, its users must be.
+target_link_libraries(test_support PUBLIC GTest::gmock GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json)
+target_precompile_headers(test_support PRIVATE <gmock/gmock.h> <fmt/core.h> <algorithm> <cmath> <filesystem> <fstream>
+                                               <functional> <mutex> <random> <span> <thread>)
+
+# OPTIMIZED is for a suite that computes its own references.
 function(oneflow_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;LIBRARIES")
-  file(GLOB sources CONFIGURE_DEPENDS ${test_SOURCES} support/*.cc)
+  cmake_parse_arguments(PARSE_ARGV 1 test "OPTIMIZED" "" "SOURCES;LIBRARIES")
+  file(GLOB sources CONFIGURE_DEPENDS ${test_SOURCES})
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE test_support ${test_LIBRARIES})
+  if(test_OPTIMIZED)
+    target_compile_options(${name} PRIVATE -O1)
+  else()
+    target_precompile_headers(${name} REUSE_FROM test_support)
+  endif()
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
 # These link the layers' objects, to reach what liboneflow hides.
-oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core)
-oneflow_test(kernel_tests SOURCES kernels/*.cc LIBRARIES oneflow_core oneflow_kernels OpenMP::OpenMP_CXX)
+oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core glog::glog)
+oneflow_test(kernel_tests OPTIMIZED SOURCES kernels/*.cc LIBRARIES oneflow_core oneflow_kernels OpenMP::OpenMP_CXX)
 target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 oneflow_test(functional_tests SOURCES functional/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_functional)
 target_include_directories(functional_tests PRIVATE ${PROJECT_SOURCE_DIR}/functional/src)

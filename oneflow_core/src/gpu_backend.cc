@@ -4,11 +4,11 @@
 
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <filesystem>
 
 #include "oneflow/core/internal/allocator.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/env.h"
 
 namespace oneflow {
 namespace detail {
@@ -17,7 +17,7 @@ namespace {
 constexpr const char* kOverride = "ONEFLOW_CUDA_LIBRARY";
 
 std::filesystem::path library_path() {
-  if (const char* chosen = std::getenv(kOverride)) return chosen;
+  if (const auto chosen = env_string(kOverride)) return *chosen;
   Dl_info self;
   dladdr(reinterpret_cast<void*>(&loaded_gpu_backend), &self);
   return std::filesystem::path(self.dli_fname).replace_filename("liboneflow_cuda.so");
@@ -95,7 +95,7 @@ GpuWaitWatcher*& gpu_wait_watcher() {
 int cuda::device_count() {
   static const int count = [] {
     // NVIDIA's libraries take over 200 MB, which a machine without the driver should not pay to be told so.
-    if (!std::getenv(detail::kOverride) && !dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) return 0;
+    if (!detail::env_string(detail::kOverride) && !dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) return 0;
     try {
       return detail::library().device_count();
     } catch (const DeviceError&) {

@@ -8,32 +8,25 @@ namespace oneflow::detail::cpu {
 namespace {
 
 template <class Distribution>
-void fill(RandomDraw draw, const Distribution& distribution, const LocalTensor& out) {
-  using T = typename Distribution::Element;
-  constexpr int64_t kCount = Distribution::kCount;
-  const int64_t count = out.numel();
-  parallel_for(ceil_div(count, kCount), kGrain / 32, [&, data = out.data<T>()](int64_t begin, int64_t end) {
-    for (int64_t block = begin; block < end; ++block) {
-      T values[kCount];
-      distribution(draw, static_cast<uint64_t>(block), values);
-      for (int64_t i = 0; i < kCount && block * kCount + i < count; ++i) data[block * kCount + i] = values[i];
-    }
+void fill(RandomDraw draw, const Distribution& distribution, const ShardPosition& shard, const LocalTensor& out) {
+  parallel_for(out.numel(), kGrain / 32 * Distribution::kCount, [&](int64_t begin, int64_t end) {
+    scalar::sample(distribution, draw, shard, begin, end, out.data<typename Distribution::Element>());
   });
 }
 
-void uniform(RandomDraw draw, double low, double high, const LocalTensor& out) {
-  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Uniform<T>{low, high}, out); });
+void uniform(RandomDraw draw, double low, double high, const ShardPosition& shard, const LocalTensor& out) {
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Uniform<T>{low, high}, shard, out); });
 }
 
-void normal(RandomDraw draw, double mean, double std, const LocalTensor& out) {
-  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Normal<T>{mean, std}, out); });
+void normal(RandomDraw draw, double mean, double std, const ShardPosition& shard, const LocalTensor& out) {
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Normal<T>{mean, std}, shard, out); });
 }
 
-void integers(RandomDraw draw, int64_t low, int64_t high, const LocalTensor& out) {
-  fill(draw, scalar::Integers{low, high}, out);
+void integers(RandomDraw draw, int64_t low, int64_t high, const ShardPosition& shard, const LocalTensor& out) {
+  fill(draw, scalar::Integers{low, high}, shard, out);
 }
 
-void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), out); }
+void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), {}, out); }
 
 }  // namespace
 

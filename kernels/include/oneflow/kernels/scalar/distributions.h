@@ -5,6 +5,7 @@
 
 #include "oneflow/kernels/scalar/arithmetic.h"
 #include "oneflow/kernels/scalar/philox.h"
+#include "oneflow/kernels/shard.h"
 
 // Random values for both devices. A distribution turns a draw and a block's number into that block's kCount consecutive
 // elements, of type Element.
@@ -95,5 +96,22 @@ struct Permutation {
     return value ^ (value >> 31);
   }
 };
+
+/// Writes the elements from `next` to `end` of the shard whose first is `data`.
+template <class Distribution>
+ONEFLOW_HOST_DEVICE void sample(const Distribution& distribution, RandomDraw draw, const ShardPosition& shard,
+                                int64_t next, int64_t end, typename Distribution::Element* data) {
+  constexpr int64_t kCount = Distribution::kCount;
+  while (next < end) {
+    const int64_t left_in_run = shard.run - next % shard.run;
+    const int64_t run_end = left_in_run < end - next ? next + left_in_run : end;
+    const int64_t start = shard.logical(next);
+    for (int64_t block = start / kCount, i = start % kCount; next < run_end; ++block, i = 0) {
+      typename Distribution::Element values[kCount];
+      distribution(draw, static_cast<uint64_t>(block), values);
+      while (i < kCount && next < run_end) data[next++] = values[i++];
+    }
+  }
+}
 
 }  // namespace oneflow::detail::scalar
