@@ -23,7 +23,7 @@ void Generator::seed(uint64_t seed) {
 
 RandomDraw Generator::next() {
   const std::lock_guard lock(mutex_);
-  return {next_.seed, next_.index++};
+  return {next_.seed, next_.index++, this};
 }
 
 void Generator::inherit_seed(Generator& other) {
