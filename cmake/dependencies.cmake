@@ -5,6 +5,7 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(fmt 8 REQUIRED)
 find_package(glog 0.6 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+find_package(Gloo REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(PNG REQUIRED)
 

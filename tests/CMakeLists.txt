@@ -33,13 +33,16 @@ endfunction()
 oneflow_test(core_tests SOURCES core/*.cc LIBRARIES oneflow_core glog::glog)
 oneflow_test(kernel_tests OPTIMIZED SOURCES kernels/*.cc LIBRARIES oneflow_core oneflow_kernels OpenMP::OpenMP_CXX)
 target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
-oneflow_test(functional_tests SOURCES functional/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_functional)
+oneflow_test(boxing_tests SOURCES boxing/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_boxing)
+oneflow_test(functional_tests SOURCES functional/*.cc LIBRARIES oneflow_core oneflow_kernels oneflow_boxing oneflow_functional)
 target_include_directories(functional_tests PRIVATE ${PROJECT_SOURCE_DIR}/functional/src)
 target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_memalign)  # For steady_state_test.cc.
 
 # These use the library as its users do.
 oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
 oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
+oneflow_test(rank_tests SOURCES ranks/*.cc LIBRARIES oneflow)
+target_include_directories(rank_tests PRIVATE ${PROJECT_SOURCE_DIR}/boxing/include)
 if(ONEFLOW_BUILD_TOOLS)
   oneflow_test(tools_tests SOURCES tools/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
   add_dependencies(tools_tests oneflow_command resnet50_benchmark)

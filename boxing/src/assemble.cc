@@ -31,7 +31,7 @@ LocalTensor packed(const LocalTensor& tensor, Device device) {
 }
 
 void Assembler::take(const LocalTensor& data) {
-  const Message& receive = receives_[next_++];
+  const Parcel& receive = receives_[next_++];
   const LocalTensor& target = receive.data;
   const bool is_last = next_ == receives_.size() || !receives_[next_].adds;
   if (!receive.adds && is_last) return copy_unless_same(data, target);
@@ -55,6 +55,31 @@ void Assembler::take(const LocalTensor& data) {
   binary(kCombiners[static_cast<int>(reduction_)], compute, {&so_far_}, {&term}, 1, result);
   if (is_last && averages) binary(BinaryOp::div, compute, {&result}, {.scalar = terms_}, 1, target);
   so_far_ = is_last ? LocalTensor() : result;
+}
+
+Staging::Staging(const Exchange& round, int rank, Device device) : round_(round), rank_(rank) {
+  const LocalTensor* previous = nullptr;
+  for (const Parcel& send : round.sends) {
+    if (send.peer == rank) continue;
+    const bool is_repeat = previous && previous->bytes() == send.data.bytes() && previous->has_layout_of(send.data);
+    sends_.push_back({send.peer, is_repeat ? sends_.back().data : packed(send.data, device)});
+    previous = &send.data;
+  }
+  for (size_t index = 0; index < round.receives.size(); ++index) {
+    const auto& [peer, target, adds] = round.receives[index];
+    if (peer == rank) continue;
+    const bool is_term = adds || (index + 1 < round.receives.size() && round.receives[index + 1].adds);
+    const bool lands_in_place = !is_term && target.device() == device && target.is_contiguous();
+    receives_.push_back({peer, lands_in_place ? target : packed_like(target, device)});
+  }
+}
+
+void Staging::assemble() const {
+  Assembler assembler(round_.receives, round_.call.reduction);
+  auto arrived = receives_.begin();
+  for (const Parcel& receive : round_.receives) {
+    assembler.take(receive.peer == rank_ ? find_parcel(round_.sends, rank_)->data : arrived++->data);
+  }
 }
 
 }  // namespace oneflow::detail

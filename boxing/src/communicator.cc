@@ -14,18 +14,18 @@ constexpr const char* kReductionNames[] = {"", " (mean)", " (product)", " (min)"
 // Holds views for one round. The vector is kept for its capacity.
 class Views {
  public:
-  Views(std::vector<Message>& messages, const std::vector<Transfer>& transfers, const LocalTensor& tensor,
+  Views(std::vector<Parcel>& parcels, const std::vector<Transfer>& transfers, const LocalTensor& tensor,
         const Box& held)
-      : messages_(messages) {
-    messages.reserve(transfers.size());
-    for (const auto& [peer, box, adds] : transfers) messages.push_back({peer, view_of(tensor, held, box), adds});
+      : parcels_(parcels) {
+    parcels.reserve(transfers.size());
+    for (const auto& [peer, box, adds] : transfers) parcels.push_back({peer, view_of(tensor, held, box), adds});
   }
   Views(const Views&) = delete;
   Views& operator=(const Views&) = delete;
-  ~Views() { messages_.clear(); }
+  ~Views() { parcels_.clear(); }
 
  private:
-  std::vector<Message>& messages_;
+  std::vector<Parcel>& parcels_;
 };
 
 }  // namespace
@@ -45,9 +45,9 @@ void Communicator::run(const Boxing& call, const Plan& plan, const LocalTensor& 
   }
 }
 
-const Message* find_message(std::span<const Message> messages, int peer) {
-  const auto found = std::ranges::find(messages, peer, &Message::peer);
-  return found == messages.end() ? nullptr : &*found;
+const Parcel* find_parcel(std::span<const Parcel> parcels, int peer) {
+  const auto found = std::ranges::find(parcels, peer, &Parcel::peer);
+  return found == parcels.end() ? nullptr : &*found;
 }
 
 std::string to_string(const Boxing& call) {
@@ -60,7 +60,9 @@ std::string to_string(const Boxing& call) {
                      printable(call.dtype), printable(call.shape), printable(call.from), printable(call.to));
 }
 
-void throw_mismatch(int peer, std::string_view its_call) { fail<CommError>("rank {} called {} instead", peer, its_call); }
+void throw_mismatch(int peer, std::string_view its_call) {
+  fail<CommError>("rank {} called {} instead", peer, its_call);
+}
 
 void throw_wrong_size(int peer, int64_t sent, int64_t expected) {
   fail<CommError>("rank {} sent {} elements instead of {}", peer, sent, expected);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,7 +22,7 @@ inline Clock::time_point after(Seconds delay) {
 }
 
 /// A Transfer with its data: a view, on any device and with any strides, of the input or the output.
-struct Message {
+struct Parcel {
   int peer;
   LocalTensor data;
   bool adds = false;
@@ -32,8 +33,8 @@ struct Exchange {
   const Boxing& call;
   /// The ranks, this one among them, that must all be making the same call.
   std::span<const int> group;
-  std::span<const Message> sends = {};
-  std::span<const Message> receives = {};
+  std::span<const Parcel> sends = {};
+  std::span<const Parcel> receives = {};
   bool can_time_out = true;
 };
 
@@ -51,19 +52,39 @@ class Communicator {
   /// Throws a CommError that gives only the cause, such as "rank 2 has ended"; the caller adds the call.
   virtual void exchange(const Exchange& round) = 0;
 
-  /// Makes a wait in progress on another thread, and any later one, throw.
-  virtual void interrupt() = 0;
-
-  /// Tells the others that this rank makes no more calls, in words that follow "rank N". Called once, when idle.
-  virtual void leave(const std::string& reason) = 0;
-
  private:
-  std::vector<Message> sends_;
-  std::vector<Message> receives_;
+  std::vector<Parcel> sends_;
+  std::vector<Parcel> receives_;
 };
 
-/// The message for or from `peer`, or null.
-const Message* find_message(std::span<const Message> messages, int peer);
+class Ledger;
+
+/// The transport that every rank has: it takes tensors on any device, and carries word of calls and departures.
+class HostCommunicator : public Communicator {
+ public:
+  /// Whether exchange() finds a peer's different call by itself. If not, the ledger must confirm each call first.
+  virtual bool compares_calls() const = 0;
+
+  /// Where the calls that peers announce arrive.
+  virtual Ledger& ledger() = 0;
+  /// Tells `peer` of a call without waiting for it: within a millisecond or so, or at the next flush().
+  virtual void announce(int peer, const std::string& call) = 0;
+  virtual void flush() {}
+
+  /// Why `peer` makes no more calls, once all that it announced has arrived. Any thread may ask.
+  virtual std::optional<std::string> departure_of(int peer) = 0;
+
+  /// Makes a wait for a peer's call on another thread, and any later one, throw.
+  virtual void interrupt() = 0;
+  /// Tells the others that this rank makes no more calls, in words that follow "rank N". Called once, when idle.
+  virtual void leave(const std::string& reason) = 0;
+};
+
+/// The one reason for leaving that is no failure.
+inline constexpr std::string_view kEnded = "has ended";
+
+/// The parcel for or from `peer`, or null.
+const Parcel* find_parcel(std::span<const Parcel> parcels, int peer);
 
 /// "all_reduce of float32 (4,) from P on cpu[0, 1] to B on cpu[0, 1]": all that ranks must agree on.
 std::string to_string(const Boxing& call);

@@ -3,14 +3,20 @@
 #include <charconv>
 #include <ostream>
 
+#include "oneflow/core/cuda.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/context.h"
 
 namespace oneflow {
 
 Device::Device(std::string_view name) {
   if (name == "cpu") return;
   type_ = DeviceType::cuda;
-  if (name == "cuda") return;
+  if (name == "cuda") {
+    const int local_rank = detail::rank_context().identity().local_rank;
+    if (local_rank > 0 && cuda::is_available()) index_ = static_cast<uint8_t>(local_rank % cuda::device_count());
+    return;
+  }
   constexpr std::string_view kPrefix = "cuda:";
   if (name.starts_with(kPrefix)) {
     const char* end = name.data() + name.size();

@@ -4,6 +4,9 @@
 
 #include "oneflow/api/data/image.h"
 #include "oneflow/api/data/transforms.h"
+#include "oneflow/api/distributed/collectives.h"
+#include "oneflow/api/distributed/explain.h"
+#include "oneflow/api/distributed/ranks.h"
 #include "oneflow/api/io/checkpoint.h"
 #include "oneflow/api/io/state_dict.h"
 #include "oneflow/api/models/resnet.h"

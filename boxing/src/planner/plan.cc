@@ -10,18 +10,21 @@ namespace {
 constexpr const char* kPatternNames[] = {"local",  "all_reduce", "reduce_scatter", "all_gather", "reduce",
                                          "gather", "broadcast",  "scatter",        "all_to_all", "send_recv"};
 
+// Saturates, since many copies of a tensor can pass int64.
 int64_t count_remote(const Plan& plan, std::vector<Transfer> Round::* direction, int rank) {
   int64_t count = 0;
   for (const Round& round : plan.rounds) {
-    for (const Transfer& transfer : round.*direction) count += transfer.peer == rank ? 0 : transfer.box.numel();
+    for (const Transfer& transfer : round.*direction) {
+      if (transfer.peer != rank && __builtin_add_overflow(count, transfer.box.numel(), &count)) return INT64_MAX;
+    }
   }
   return count;
 }
 
 }  // namespace
 
-Plan plan_boxing(const Shape& shape, const Layout& from, const Layout& to, int rank, std::span<const Box> pieces) {
-  return Planner(shape, from, to, pieces).plan(rank);
+Plan plan_boxing(const Shape& shape, const Layout& from, const Layout& to, int rank) {
+  return Planner(shape, from, to).plan(rank);
 }
 
 int64_t elements_moved(const Shape& shape, const Layout& from, const Layout& to) {

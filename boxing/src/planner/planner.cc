@@ -23,10 +23,8 @@ Shape with_a_dim(const Shape& shape) { return shape.empty() ? Shape{1} : shape; 
 
 }  // namespace
 
-Planner::Planner(const Shape& shape, const Layout& from, const Layout& to, std::span<const Box> pieces)
-    : from_(with_a_dim(shape), from, shape.empty() ? std::span<const Box>() : pieces),
-      to_(with_a_dim(shape), to),
-      match_(match_pattern(from_, to_)) {
+Planner::Planner(const Shape& shape, const Layout& from, const Layout& to)
+    : from_(with_a_dim(shape), from), to_(with_a_dim(shape), to), match_(match_pattern(from_, to_)) {
   choose_keepers();
   form_teams();
   moved_ = count_moved(shape.numel());
@@ -51,7 +49,11 @@ void Planner::choose_keepers() {
 
 void Planner::form_teams() {
   const bool is_all_reduce = match_.pattern == Pattern::all_reduce;
-  if (from_.parts > to_.parts) team_size_ = is_all_reduce ? from_.parts / to_.parts : to_.replicas;
+  if (is_all_reduce) {
+    team_size_ = from_.parts / to_.parts;
+  } else if (from_.parts > to_.parts && match_.pattern != Pattern::reduce_scatter) {
+    team_size_ = to_.replicas;
+  }
   std::unordered_map<int64_t, int> joined;
   shares_.reserve(to_.holders.size());
   for (const Holder& target : to_.holders) {
@@ -170,9 +172,11 @@ Plan Planner::plan(int rank) const {
   plan.starts_from_zero = covered < slice.numel();
 
   const auto is_remote = [&](const Transfer& transfer) { return transfer.peer != rank; };
-  const auto reads_slice = [&](const Transfer& send) { return is_remote(send) && intersect(send.box, slice).numel() > 0; };
-  plan.works_in_place = !plan.starts_from_zero &&
-                        !(std::ranges::any_of(first.receives, is_remote) && std::ranges::any_of(first.sends, reads_slice));
+  const auto reads_slice = [&](const Transfer& send) {
+    return is_remote(send) && intersect(send.box, slice).numel() > 0;
+  };
+  plan.works_in_place = !plan.starts_from_zero && !(std::ranges::any_of(first.receives, is_remote) &&
+                                                    std::ranges::any_of(first.sends, reads_slice));
   return plan;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <span>
 #include <utility>
 #include <vector>
 
@@ -15,7 +14,7 @@ namespace oneflow::detail {
 /// block that it wants. Sender and receiver work that out separately, and agree.
 class Planner {
  public:
-  Planner(const Shape& shape, const Layout& from, const Layout& to, std::span<const Box> pieces = {});
+  Planner(const Shape& shape, const Layout& from, const Layout& to);
 
   Plan plan(int rank) const;
   /// What all ranks together receive from others.

@@ -2,7 +2,7 @@
 
 namespace oneflow::detail {
 
-Tiling::Tiling(const Shape& shape, const Layout& layout, std::span<const Box> pieces) : layout(layout) {
+Tiling::Tiling(const Shape& shape, const Layout& layout) : layout(layout) {
   const auto of_kind = [](Sbp sbp, int& split, int& partial, int& broadcast) -> int& {
     return sbp.is_split() ? split : sbp.is_partial_sum() ? partial : broadcast;
   };
@@ -12,7 +12,7 @@ Tiling::Tiling(const Shape& shape, const Layout& layout, std::span<const Box> pi
   holders.reserve(layout.placement.size());
   by_role_.resize(layout.placement.size());
   for (const int rank : layout.placement.ranks()) {
-    Holder holder{.rank = rank, .box = pieces.empty() ? shard_box(shape, layout, rank) : pieces[holders.size()]};
+    Holder holder{.rank = rank, .box = shard_box(shape, layout, rank)};
     const Shape coordinates = coordinates_of(layout.placement, rank);
     for (int axis = 0; axis < grid.size(); ++axis) {
       int& number = of_kind(layout.sbp[axis], holder.tile, holder.part, holder.replica);

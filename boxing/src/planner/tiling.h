@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <vector>
 
 #include "oneflow/core/internal/shard.h"
@@ -19,7 +18,7 @@ struct Holder {
 /// A layout with the grid's axes forgotten, which is why the planner has no cases for them.
 class Tiling {
  public:
-  Tiling(const Shape& shape, const Layout& layout, std::span<const Box> pieces = {});
+  Tiling(const Shape& shape, const Layout& layout);
 
   /// Null outside the placement.
   const Holder* find(int rank) const {

@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "assemble.h"
+#include "ledger.h"
+#include "oneflow/core/internal/gpu_backend.h"
 
 namespace oneflow::detail {
 namespace {
@@ -23,6 +25,7 @@ struct Seat {
   std::optional<std::string> reason_for_leaving;
   bool is_interrupted = false;
 
+  Ledger ledger;  // Has its own mutex.
   std::condition_variable changed;
   alignas(64) std::atomic<uint32_t> changes = 0;  // Lets the rank watch for a change without the mutex.
 
@@ -58,13 +61,21 @@ void acquire(Lock& lock) {
   if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
 }
 
-class ThreadCommunicator final : public Communicator {
+// A peer reads and writes on its own stream, which need not follow this rank's.
+void finish_gpu_work(std::span<const Parcel> parcels) {
+  if (parcels.empty()) return;
+  const Device device = parcels[0].data.device();
+  if (device.is_cuda()) gpu_backend(device).current_stream(device.index())->record()->synchronize();
+}
+
+class ThreadCommunicator final : public HostCommunicator {
  public:
   ThreadCommunicator(std::shared_ptr<Table> table, int rank) : table_(std::move(table)), rank_(rank) {
     mine().is_unread_by.resize(table_->seats.size());
   }
 
   void exchange(const Exchange& round) override {
+    finish_gpu_work(round.sends);
     Lock lock(table_->mutex, std::defer_lock);
     acquire(lock);
     mine().offer = &round;
@@ -89,7 +100,17 @@ class ThreadCommunicator final : public Communicator {
     mine().offer = nullptr;
   }
 
+  bool compares_calls() const override { return true; }
+  Ledger& ledger() override { return mine().ledger; }
+  void announce(int peer, const std::string& call) override { table_->seats[peer].ledger.hear(rank_, call); }
+
+  std::optional<std::string> departure_of(int peer) override {
+    const Lock lock(table_->mutex);
+    return table_->seats[peer].reason_for_leaving;
+  }
+
   void interrupt() override {
+    ledger().interrupt();
     const Lock lock(table_->mutex);
     mine().is_interrupted = true;
     mine().wake();
@@ -138,8 +159,8 @@ class ThreadCommunicator final : public Communicator {
   // Copies outside the lock. The count of readers keeps each offer's tensors in place meanwhile.
   void read_offers(Lock& lock, const Exchange& round) {
     sources_.clear();
-    for (const Message& receive : round.receives) {
-      const Message* sent = find_message(table_->seats[receive.peer].offer->sends, rank_);
+    for (const Parcel& receive : round.receives) {
+      const Parcel* sent = find_parcel(table_->seats[receive.peer].offer->sends, rank_);
       if (!sent || sent->data.shape != receive.data.shape) {
         throw_wrong_size(receive.peer, sent ? sent->data.numel() : 0, receive.data.numel());
       }
@@ -152,6 +173,7 @@ class ThreadCommunicator final : public Communicator {
     try {
       Assembler assembler(round.receives, round.call.reduction);
       for (const LocalTensor* source : sources_) assembler.take(*source);
+      finish_gpu_work(round.receives);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -173,9 +195,9 @@ class ThreadCommunicator final : public Communicator {
 
 }  // namespace
 
-std::vector<std::unique_ptr<Communicator>> connect_threads(int world_size) {
+std::vector<std::unique_ptr<HostCommunicator>> connect_threads(int world_size) {
   const auto table = std::make_shared<Table>(world_size);
-  std::vector<std::unique_ptr<Communicator>> ends(world_size);
+  std::vector<std::unique_ptr<HostCommunicator>> ends(world_size);
   for (int rank = 0; rank < world_size; ++rank) ends[rank] = std::make_unique<ThreadCommunicator>(table, rank);
   return ends;
 }

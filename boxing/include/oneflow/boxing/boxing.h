@@ -1,18 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <span>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "oneflow/core/internal/shard.h"
 
 namespace oneflow::detail {
-
-/// How the parts of a partial value combine. A global tensor's always add up; the plain collectives offer the others.
-/// The mean is for floating-point types, and a target that is not partial.
-enum class Reduction : uint8_t { sum, mean, product, min, max };
 
 /// A change of layout. Every rank of either placement must make the same one, in the same order as its other calls.
 struct Boxing {
@@ -26,38 +22,29 @@ struct Boxing {
   friend bool operator==(const Boxing&, const Boxing&) = default;
 };
 
-/// This rank's shard under `boxing.to`, in new memory on its device, given its shard under `boxing.from`, which may
-/// have any strides and is only read. Outside the source placement `shard` is ignored and may be `{}`; outside the
-/// target the result has the shape (0,). A rank in neither may call this or not.
-/// The caller has run check_layout on both layouts. Throws CommError, after which this rank can communicate no more.
-LocalTensor box(const Boxing& boxing, const LocalTensor& shard);
-
-/// The same into `out`, which has the shard's shape and does not overlap itself. It may be `shard` itself where both
-/// hold the same block, and must not overlap it otherwise. Bumps no version.
-void box_into(const Boxing& boxing, const LocalTensor& shard, const LocalTensor& out);
-
-/// box_into from shards that are not balanced: the source's ranks hold `pieces`, in the order of their placement.
-/// Those that differ only along a broadcast or partial axis hold the same box, and the others tile the tensor.
-void box_pieces_into(const Boxing& boxing, std::span<const Box> pieces, const LocalTensor& shard,
-                     const LocalTensor& out);
+/// Writes this rank's shard under `boxing.to` to `out`, given its shard under `boxing.from`. Both have any strides, and
+/// they may share memory. Each is ignored outside its placement, and a rank in neither may call this or not.
+/// The caller has run check_layout on both layouts, and bumps any version.
+/// Throws CommError, after which this rank can communicate no more.
+ONEFLOW_API void box_into(const Boxing& boxing, const LocalTensor& shard, const LocalTensor& out);
 
 /// A boxing that runs while its rank goes on.
 class PendingBoxing {
  public:
-  struct State;
-
   PendingBoxing() = default;
-  explicit PendingBoxing(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  explicit PendingBoxing(std::function<void()> finish) : finish_(std::move(finish)) {}
 
   /// Returns once the rank's later ops may use both tensors. Throws CommError. Does nothing the second time.
-  void wait();
+  void wait() {
+    if (const auto finish = std::exchange(finish_, nullptr)) finish();
+  }
 
  private:
-  std::shared_ptr<State> state_;
+  std::function<void()> finish_;
 };
 
 /// Starts box_into, and keeps both tensors alive until it ends. The rank's calls still happen in the order made.
-PendingBoxing start_box_into(const Boxing& boxing, const LocalTensor& shard, const LocalTensor& out);
+ONEFLOW_API PendingBoxing start_box_into(const Boxing& boxing, const LocalTensor& shard, const LocalTensor& out);
 
 /// Starts reducing `data` in place over the ranks of `group`, which has one axis and the device type of `data`.
 inline PendingBoxing start_all_reduce(std::string_view op, const Placement& group, const LocalTensor& data,

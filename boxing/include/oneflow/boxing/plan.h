@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -58,11 +57,14 @@ struct Plan {
   std::vector<Round> rounds;
 };
 
-/// A pure function of its arguments, in O(n log n) for n ranks. `pieces`, if any, replace the source's balanced shards.
-Plan plan_boxing(const Shape& shape, const Layout& from, const Layout& to, int rank, std::span<const Box> pieces = {});
+/// A pure function of its arguments, in O(n log n) for n ranks.
+Plan plan_boxing(const Shape& shape, const Layout& from, const Layout& to, int rank);
 
 /// "reduce(root=2)", "all_gather", "local" and so on.
 std::string to_string(const Plan& plan);
+
+/// See oneflow::explain_boxing. The arguments have been checked, and `only_rank` is -1 for all.
+std::string explain_plans(const Shape& shape, DType dtype, const Layout& from, const Layout& to, int only_rank);
 
 /// The elements that `rank`, whose plan this is, exchanges with others.
 int64_t elements_sent(const Plan& plan, int rank);

@@ -58,7 +58,7 @@ struct RankContext {
   Generator generator;
   /// Set for the ranks of spawn.
   std::optional<RankIdentity> thread_identity;
-  /// The rank's link to the others, which the boxing layer owns. Null until it has joined them.
+  /// For the ranks of spawn, the link to the others, which the boxing layer owns.
   Endpoint* endpoint = nullptr;
 
   const RankIdentity& identity() const { return thread_identity ? *thread_identity : process_identity(); }

@@ -29,6 +29,10 @@ struct Box {
   friend bool operator==(const Box&, const Box&) = default;
 };
 
+/// How the parts of a partial value combine. A global tensor's always add up; the plain collectives offer the others.
+/// The mean is for floating-point types, and a target that is not partial.
+enum class Reduction : uint8_t { sum, mean, product, min, max };
+
 /// What both hold; it may have no elements.
 Box intersect(const Box& a, const Box& b);
 

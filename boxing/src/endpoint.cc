@@ -1,0 +1,161 @@
+#include "endpoint.h"
+
+#include <algorithm>
+
+#include "bytes.h"
+#include "ledger.h"
+#include "nccl/gpu_queue.h"
+#include "nccl/nccl_communicator.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail {
+namespace {
+
+bool is_on(const Layout& layout, DeviceType type) { return layout.placement.device_type() == type; }
+
+}  // namespace
+
+Endpoint::Endpoint(int rank, std::unique_ptr<HostCommunicator> host) : rank_(rank), host_(std::move(host)) {}
+
+Endpoint::~Endpoint() = default;
+
+// Any failure closes the endpoint, want of memory too, since the peers are left in the middle of the call.
+template <class Body>
+void Endpoint::guarded(const Boxing* call, const Body& body) {
+  const std::lock_guard lock(mutex_);
+  if (is_in_call_) return body();
+  try {
+    if (reason_for_closing_) fail<CommError>("this rank can communicate no more, since it {}", *reason_for_closing_);
+    is_in_call_ = true;
+    body();
+    is_in_call_ = false;
+  } catch (std::exception& failure) {
+    is_in_call_ = false;
+    if (auto* error = dynamic_cast<Error*>(&failure); error && call) error->add_context(to_string(*call));
+    if (!reason_for_closing_) failure_time_ = Clock::now();
+    close(std::string("failed: ") + failure.what());
+    throw;
+  }
+}
+
+void Endpoint::close(const std::string& reason) {
+  constexpr size_t kLongestReason = 2000;  // Each rank in a chain of failures quotes the one before.
+  if (reason_for_closing_) return;
+  reason_for_closing_ = reason.size() > kLongestReason ? reason.substr(0, kLongestReason) + "..." : reason;
+  host_->leave(*reason_for_closing_);
+  if (gpu_queue_) gpu_queue_->close("this rank " + *reason_for_closing_);
+}
+
+// Ranks that share an NCCL group announce their host calls too, or one of each kind would wait for the other unseen.
+void Endpoint::announce(const std::string& call, std::span<const int> group) {
+  for (const int peer : group) {
+    if (peer == rank_ || (host_->compares_calls() && !nccl_peers_.contains(peer))) continue;
+    host_->ledger().enter(peer, call);
+    host_->announce(peer, call);
+  }
+}
+
+void Endpoint::agree(const Boxing& call, std::span<const int> group, bool can_time_out) {
+  constexpr Seconds kForEver(1e9);
+  if (host_->compares_calls() && nccl_peers_.empty()) return;
+  const std::string text = to_string(call);
+  announce(text, group);
+  host_->flush();
+  host_->ledger().confirm(*host_, can_time_out ? timeout_ : kForEver, text);
+}
+
+NcclCommunicator* Endpoint::nccl_for(const Boxing& call, const std::vector<int>& group) {
+  if (!is_on(call.from, DeviceType::cuda) || !is_on(call.to, DeviceType::cuda)) return nullptr;
+  if (const auto known = nccl_groups_.find(group); known != nccl_groups_.end()) return known->second.get();
+
+  agree(call, group);
+  std::unique_ptr<NcclCommunicator> communicator;
+  if (const auto id = agree_on_nccl(*host_, call, group, rank_)) {
+    if (!gpu_queue_) gpu_queue_ = std::make_unique<GpuQueue>(*host_, rank_, timeout_);
+    communicator = std::make_unique<NcclCommunicator>(*gpu_queue_, *id, group, rank_);
+    nccl_peers_.insert(group.begin(), group.end());
+    if (on_gpu_connection) std::exchange(on_gpu_connection, nullptr)();
+  }
+  return (nccl_groups_[group] = std::move(communicator)).get();
+}
+
+std::function<void()> Endpoint::begin(const Boxing& call, const Plan& plan, const LocalTensor& in,
+                                      const LocalTensor& out) {
+  std::function<void()> finish;
+  guarded(&call, [&] {
+    if (NcclCommunicator* nccl = nccl_for(call, plan.group)) {
+      gpu_wait_watcher() = this;
+      std::string text = to_string(call);
+      announce(text, plan.group);
+      finish = nccl->start(call, std::move(text), plan, in, out);
+    } else {
+      agree(call, plan.group);
+      host_->run(call, plan, in, out);
+    }
+  });
+  return finish;
+}
+
+void Endpoint::run(const Boxing& call, const Plan& plan, const LocalTensor& in, const LocalTensor& out) {
+  helper_.drain();
+  if (const auto finish = begin(call, plan, in, out)) finish();
+}
+
+// GPU work belongs on the calling thread, whose current stream it must follow.
+std::function<void()> Endpoint::start(const Boxing& call, const std::shared_ptr<const Plan>& plan,
+                                      const LocalTensor& in, const LocalTensor& out) {
+  if (is_on(call.from, DeviceType::cpu) && is_on(call.to, DeviceType::cpu)) {
+    return [done = helper_.push([=, this] { begin(call, *plan, in, out); })] { done.get(); };
+  }
+  helper_.drain();
+  return begin(call, *plan, in, out);
+}
+
+std::vector<std::string> Endpoint::share_bytes(const Boxing& call, std::span<const int> group,
+                                               std::span<const int> senders, std::string_view bytes,
+                                               bool can_time_out) {
+  helper_.drain();
+  std::vector<std::string> shared;
+  guarded(&call, [&] {
+    agree(call, group, can_time_out);
+    shared = detail::share_bytes(*host_, {.call = call, .group = group, .can_time_out = can_time_out}, senders, rank_,
+                                 bytes);
+  });
+  return shared;
+}
+
+void Endpoint::finish() {
+  helper_.drain();
+  const std::lock_guard lock(mutex_);
+  if (reason_for_closing_ || !gpu_queue_) return;
+  before_wait();
+  guarded(nullptr, [&] { gpu_queue_->wait_until_idle(); });
+}
+
+void Endpoint::leave(const std::string& reason) {
+  host_->interrupt();
+  helper_.drain();
+  const std::lock_guard lock(mutex_);
+  close(reason);
+  if (gpu_wait_watcher() == this) gpu_wait_watcher() = nullptr;
+}
+
+// What NCCL made of calls that differ is garbage, so no value is read until the peers have confirmed theirs.
+void Endpoint::before_wait() {
+  const std::lock_guard lock(mutex_);
+  while_waiting();
+  if (reason_for_closing_) return;
+  guarded(nullptr, [&] {
+    host_->flush();
+    host_->ledger().confirm(*host_, timeout_);
+  });
+}
+
+// Once closed, it goes on throwing only if calls were cut short.
+void Endpoint::while_waiting() {
+  const std::lock_guard lock(mutex_);
+  if (reason_for_closing_) return gpu_queue_->require_sound();
+  guarded(nullptr, [&] { gpu_queue_->require_sound(); });
+}
+
+}  // namespace oneflow::detail

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "communicator.h"
+#include "oneflow/kernels/collectives.h"
+
+namespace oneflow::detail {
+
+/// A rank's NCCL work. It all goes on one stream, so the GPU runs it in the order of the calls, whatever their groups.
+///
+/// NCCL has no timeout, and a host that runs ahead of a stuck collective ends up blocked in some kernel launch. So a
+/// thread watches the calls under way, and aborts them if one cannot end.
+class GpuQueue {
+ public:
+  struct Link {
+    std::vector<int> group;
+    std::unique_ptr<GpuCommunicator> nccl;
+  };
+
+  GpuQueue(HostCommunicator& host, int rank, Seconds timeout);
+  GpuQueue(const GpuQueue&) = delete;
+  GpuQueue& operator=(const GpuQueue&) = delete;
+  ~GpuQueue();
+
+  Device device() const { return device_; }
+
+  /// Collective over `group`. The link lasts as long as the queue.
+  const Link& connect(const GpuCommunicatorId& id, const std::vector<int>& group);
+
+  /// Lets `enqueue` call NCCL, after the work on the current stream. Keeps `tensors` until the result has happened.
+  std::shared_ptr<GpuEvent> submit(const Link& link, const std::string& call, std::vector<LocalTensor> tensors,
+                                   const std::function<void()>& enqueue);
+
+  void wait_until_idle();
+  /// Throws CommError if calls were aborted, since tensors then hold garbage.
+  void require_sound();
+  /// Frees NCCL's resources, and aborts any calls under way for `reason`.
+  void close(const std::string& reason);
+
+ private:
+  struct Call {
+    const Link* link;
+    std::string text;
+    std::vector<LocalTensor> tensors;
+    std::shared_ptr<GpuEvent> done;
+  };
+
+  void check_peers(const std::vector<int>& group, Clock::time_point waiting_since);
+  void drop_finished();
+  void abort_all();
+  void watch();
+
+  HostCommunicator& host_;
+  int rank_;
+  Seconds timeout_;
+  Device device_;
+  std::shared_ptr<GpuStream> stream_;
+  Clock::time_point call_start_;
+
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  std::deque<Link> links_;
+  std::deque<Call> calls_;
+  Clock::time_point last_progress_;
+  std::optional<std::string> failure_;
+  bool is_closed_ = false;
+  std::thread watchdog_;
+};
+
+/// Makes the current stream of `device` follow `event`. The host does not wait.
+void follow(GpuEvent& event, Device device);
+
+}  // namespace oneflow::detail

@@ -1,0 +1,164 @@
+#include "oneflow/boxing/world.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <thread>
+
+#include "endpoint.h"
+#include "oneflow/core/internal/check.h"
+#include "oneflow/core/runtime.h"
+#include "processes/gloo_communicator.h"
+#include "threads/thread_communicator.h"
+
+namespace oneflow::detail {
+namespace {
+
+constexpr int kMaxThreadRanks = 1024;
+
+/// Call inside a handler.
+std::string describe_failure() {
+  try {
+    throw;
+  } catch (const std::exception& failure) {
+    return std::string("failed: ") + failure.what();
+  } catch (...) {
+    return "failed with an exception that is no std::exception";
+  }
+}
+
+// Never destroyed, since other threads may still be in a call when the process exits.
+Endpoint* process_endpoint = nullptr;
+pid_t joined_process = 0;
+
+void leave_at_exit() {
+  if (getpid() == joined_process) process_endpoint->leave(std::string(kEnded));  // A forked child is no rank.
+}
+
+// The peers need this rank's share of the collectives that its GPU has yet to run.
+void finish_at_exit() {
+  if (getpid() != joined_process) return;
+  try {
+    process_endpoint->finish();
+    leave_at_exit();
+  } catch (const std::exception&) {
+    process_endpoint->leave(describe_failure());
+  }
+}
+
+Endpoint& join_processes() {
+  const RankIdentity& identity = process_identity();
+  process_endpoint = new Endpoint(identity.rank, connect_processes(identity));
+  joined_process = getpid();
+  std::atexit(leave_at_exit);
+  // Registered after CUDA's own handler, so that it runs before.
+  process_endpoint->on_gpu_connection = [] { std::atexit(finish_at_exit); };
+  return *process_endpoint;
+}
+
+void run_as_process(int world_size, const std::function<void(int)>& fn) {
+  const RankIdentity& identity = process_identity();
+  require<ValueError>(world_size == identity.world_size, "spawn: asked for {} ranks, but the launcher started {}",
+                      world_size, identity.world_size);
+  static std::atomic<bool> is_running = false;
+  require<RuntimeError>(!is_running.exchange(true), "spawn: this process is already running as a rank");
+  const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> reset(
+      &is_running, [](std::atomic<bool>* flag) { *flag = false; });
+  if (world_size == 1) return fn(0);
+
+  Endpoint& endpoint = this_endpoint();
+  try {
+    fn(identity.rank);
+    endpoint.finish();
+    if (endpoint.failure_time()) return;  // `fn` has handled it.
+    // Like joining threads, this has no time limit: one rank may have much more to do.
+    const Placement all = Placement::all();
+    endpoint.share_bytes({.op = "the end of spawn", .shape = {}, .from = {all}, .to = {all}}, all.ranks(), {}, {},
+                         false);
+  } catch (...) {
+    endpoint.leave(describe_failure());
+    throw;
+  }
+}
+
+struct ThreadRank {
+  RankContext context;
+  std::unique_ptr<Endpoint> endpoint;
+  std::exception_ptr failure;
+  Clock::time_point failure_time = Clock::time_point::max();
+  std::thread thread;
+
+  /// Call inside a handler. The time is taken before the others hear of it, so a cause comes before its effects.
+  void abandon() {
+    failure = std::current_exception();
+    failure_time = Clock::now();
+    endpoint->leave(describe_failure());
+    failure_time = std::min(failure_time, endpoint->failure_time().value_or(failure_time));
+  }
+
+  void run(const std::function<void(int)>& fn, int threads, bool records_gradients) {
+    const RankScope scope(context);
+    try {
+      set_num_threads(threads);
+      grad_mode = records_gradients;
+      fn(context.identity().rank);
+      endpoint->finish();
+      endpoint->leave(std::string(kEnded));
+    } catch (...) {
+      abandon();
+    }
+  }
+};
+
+void run_as_threads(int world_size, const std::function<void(int)>& fn) {
+  require<ValueError>(world_size >= 1 && world_size <= kMaxThreadRanks, "spawn: {} ranks is not between 1 and {}",
+                      world_size, kMaxThreadRanks);
+  std::vector<ThreadRank> ranks(world_size);
+  std::vector<std::unique_ptr<HostCommunicator>> ends = connect_threads(world_size);
+  for (int rank = 0; rank < world_size; ++rank) {
+    RankContext& context = ranks[rank].context;
+    ranks[rank].endpoint = std::make_unique<Endpoint>(rank, std::move(ends[rank]));
+    context.endpoint = ranks[rank].endpoint.get();
+    context.thread_identity = {rank, world_size, rank, world_size, Starter::spawn};
+    context.generator.inherit_seed(rank_context().generator);
+  }
+
+  const int threads = std::max(get_num_threads() / world_size, 1);
+  for (ThreadRank& rank : ranks) {
+    try {
+      rank.thread = std::thread(&ThreadRank::run, &rank, std::cref(fn), threads, grad_mode);
+    } catch (const std::system_error&) {
+      rank.abandon();
+    }
+  }
+  for (ThreadRank& rank : ranks) {
+    if (rank.thread.joinable()) rank.thread.join();
+  }
+  const ThreadRank& first = *std::ranges::min_element(ranks, {}, &ThreadRank::failure_time);
+  if (first.failure) std::rethrow_exception(first.failure);
+}
+
+}  // namespace
+
+Endpoint& this_endpoint() {
+  if (Endpoint* endpoint = rank_context().endpoint) return *endpoint;
+  static Endpoint& endpoint = join_processes();
+  return endpoint;
+}
+
+const RankIdentity& join_world() {
+  const RankIdentity& identity = rank_context().identity();
+  if (identity.world_size > 1) this_endpoint();
+  return identity;
+}
+
+void run_ranks(int world_size, const std::function<void(int)>& fn) {
+  require<ValueError>(fn != nullptr, "spawn: the function is empty");
+  const Starter starter = rank_context().identity().starter;
+  require<RuntimeError>(starter != Starter::spawn, "spawn: this thread is already running as a rank");
+  starter == Starter::nothing ? run_as_threads(world_size, fn) : run_as_process(world_size, fn);
+}
+
+}  // namespace oneflow::detail
