@@ -43,7 +43,7 @@ void Endpoint::close(const std::string& reason) {
   if (reason_for_closing_) return;
   reason_for_closing_ = reason.size() > kLongestReason ? reason.substr(0, kLongestReason) + "..." : reason;
   host_->leave(*reason_for_closing_);
-  if (gpu_queue_) gpu_queue_->close("this rank " + *reason_for_closing_);
+  if (gpu_queue_) gpu_queue_->close(*reason_for_closing_);
 }
 
 // Ranks that share an NCCL group announce their host calls too, or one of each kind would wait for the other unseen.

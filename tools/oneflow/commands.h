@@ -14,4 +14,10 @@ struct Command {
 /// `oneflow classify`.
 Command add_classify(CLI::App& app);
 
+/// `oneflow launch`. It takes the program and its arguments off the end of `argv`.
+Command add_launch(CLI::App& app, int& argc, char** argv);
+
+/// `oneflow boxing explain`.
+Command add_boxing(CLI::App& app);
+
 }  // namespace oneflow::tools

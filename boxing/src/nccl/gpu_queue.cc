@@ -18,7 +18,7 @@ GpuQueue::GpuQueue(HostCommunicator& host, int rank, Seconds timeout)
       stream_(gpu_backend(device_).new_stream(device_.index())),
       watchdog_([this] { watch(); }) {}
 
-GpuQueue::~GpuQueue() { close("this rank " + std::string(kEnded)); }
+GpuQueue::~GpuQueue() { close(std::string(kEnded)); }
 
 const GpuQueue::Link& GpuQueue::connect(const GpuCommunicatorId& id, const std::vector<int>& group) {
   call_start_ = Clock::now();
@@ -79,23 +79,27 @@ void GpuQueue::drop_finished() {
   }
 }
 
-void GpuQueue::abort_all() {
-  for (const Link& link : links_) link.nccl->abort();
-}
-
 void GpuQueue::watch() {
   constexpr std::chrono::milliseconds kBetweenLooks(50);
+  std::exception_ptr nccl_error;
   std::unique_lock lock(mutex_);
   while (!closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) {
     try {
       drop_finished();
       if (calls_.empty()) continue;
       check_peers(calls_.front().link->group, last_progress_);
-      calls_.front().link->nccl->check();
+      // NCCL's own errors name no rank, so word from the peers gets one more round to arrive.
+      if (nccl_error) std::rethrow_exception(nccl_error);
+      try {
+        calls_.front().link->nccl->check();
+      } catch (const CommError&) {
+        nccl_error = std::current_exception();
+      }
     } catch (const std::exception& error) {
       const std::string& call = calls_.front().text;
       failure_ = std::string_view(error.what()).starts_with(call) ? error.what() : call + ": " + error.what();
-      return abort_all();
+      for (const Link& link : links_) link.nccl->abort();
+      return;
     }
   }
 }
@@ -126,14 +130,12 @@ void GpuQueue::close(const std::string& reason) {
   const std::lock_guard lock(mutex_);
   try {
     drop_finished();
-    if (!failure_ && (!calls_.empty() || !host_.ledger().is_settled())) failure_ = reason;
-    abort_all();
-    // The tensors' memory must not be reused while the aborted work winds down.
-    if (!calls_.empty()) follow(*calls_.back().done, device_);
+    if (!failure_ && (!calls_.empty() || !host_.ledger().is_settled())) failure_ = "this rank " + reason;
   } catch (const Error& error) {
     failure_ = error.what();
-    abort_all();
   }
+  // After a clean end the links stay, since a peer's GPU may still be reading their buffers.
+  for (const Link& link : links_) failure_ ? link.nccl->abort() : link.nccl->finalize();
   calls_.clear();
 }
 

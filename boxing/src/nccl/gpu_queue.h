@@ -38,7 +38,7 @@ class GpuQueue {
   void wait_until_idle();
   /// Throws CommError if calls were aborted, since tensors then hold garbage.
   void require_sound();
-  /// Frees NCCL's resources, and aborts any calls under way for `reason`.
+  /// Aborts any calls under way. `reason` follows "rank N".
   void close(const std::string& reason);
 
  private:
@@ -51,7 +51,6 @@ class GpuQueue {
 
   void check_peers(const std::vector<int>& group, Clock::time_point waiting_since);
   void drop_finished();
-  void abort_all();
   void watch();
 
   HostCommunicator& host_;

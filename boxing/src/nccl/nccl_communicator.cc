@@ -5,7 +5,10 @@
 
 #include "assemble.h"
 #include "bytes.h"
+#include "oneflow/core/internal/check.h"
 #include "oneflow/core/internal/context.h"
+#include "oneflow/core/internal/env.h"
+#include "oneflow/core/internal/log.h"
 
 namespace oneflow::detail {
 namespace {
@@ -60,10 +63,16 @@ std::optional<GpuCommunicatorId> agree_on_nccl(Communicator& host, const Boxing&
   const Device device = rank_device(DeviceType::cuda);
   const GpuCollectives* nccl = gpu_collectives(device);
   const Exchange round{call, group};
-  std::vector<std::string> gpus =
-      share_bytes(host, round, group, rank, nccl ? std::to_string(nccl->gpu_identity(device)) : "");
+  std::vector<std::string> gpus = share_bytes(host, round, group, rank, nccl ? nccl->gpu_identity(device) : "");
   std::ranges::sort(gpus);
-  if (!nccl || gpus[0].empty() || std::ranges::adjacent_find(gpus) != gpus.end()) return std::nullopt;
+  const char* obstacle = gpus[0].empty()                                  ? "one was built without NCCL"
+                         : std::ranges::adjacent_find(gpus) != gpus.end() ? "two share a GPU"
+                                                                          : nullptr;
+  if (rank == group[0] && env_flag("ONEFLOW_DEBUG_MODE")) {
+    log_line(Severity::info, fmt::format("ranks {} {}{}", ranks_to_string(group),
+                                         obstacle ? "do without NCCL, since " : "use NCCL", obstacle ? obstacle : ""));
+  }
+  if (obstacle || !nccl) return std::nullopt;
 
   GpuCommunicatorId id = rank == group[0] ? nccl->new_id() : GpuCommunicatorId();
   const std::string_view own(reinterpret_cast<const char*>(id.data()), id.size());

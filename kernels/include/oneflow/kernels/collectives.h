@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 
 #include "oneflow/core/internal/gpu_backend.h"
 #include "oneflow/core/internal/shard.h"
@@ -23,6 +24,7 @@ class GpuCommunicator {
     const LocalTensor* data;
   };
 
+  /// Aborts.
   virtual ~GpuCommunicator() = default;
 
   /// `out` may be `in`.
@@ -34,6 +36,9 @@ class GpuCommunicator {
   virtual void reduce_scatter(Reduction reduction, const LocalTensor& in, const LocalTensor& out) = 0;
   /// One group of sends and receives, as bytes. Those of a pair of ranks match in order.
   virtual void exchange(std::span<const Block> sends, std::span<const Block> receives) = 0;
+
+  /// Sees the last data off, once the GPU has finished all calls. No call may follow.
+  virtual void finalize() noexcept = 0;
 
   // Any thread may call these two at any time.
 
@@ -60,7 +65,7 @@ struct GpuCollectives {
   /// Collective over the members.
   std::unique_ptr<GpuCommunicator> (*connect)(const GpuCommunicatorSetup& setup);
   /// Equal for two ranks exactly when NCCL would refuse them as sharing a GPU. It honours NCCL_HOSTID.
-  uint64_t (*gpu_identity)(Device device);
+  std::string (*gpu_identity)(Device device);
 };
 
 /// Null if the back end was built without NCCL. Throws DeviceError for a device that cannot be used.

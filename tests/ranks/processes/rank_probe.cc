@@ -1,0 +1,48 @@
+// One rank of a job. It prints the sum of all ranks' numbers, unless its argument has the last rank misbehave first.
+#include <oneflow/oneflow.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <thread>
+
+namespace flow = oneflow;
+namespace dist = oneflow::distributed;
+
+namespace {
+
+void misbehave(const std::string& how) {
+  if (how == "kill") std::raise(SIGKILL);
+  if (how == "exit") std::exit(0);
+  if (how == "throw") throw std::domain_error("bad batch");
+  if (how == "kill-in-transfer") {
+    std::thread([] {
+      usleep(100'000);
+      std::raise(SIGKILL);
+    }).detach();
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string how = argc > 1 ? argv[1] : "";
+  try {
+    const int size = dist::get_world_size();
+    flow::spawn(how == "wrong-size" ? size + 1 : size, [&](int rank) {
+      if (rank == size - 1) misbehave(how);
+      while (how == "kill-in-transfer") dist::all_reduce(flow::zeros({1 << 22}));
+      const flow::Tensor total = flow::full({2}, rank + 1);
+      dist::all_reduce(total);
+      std::printf("rank %d of %d, local %d: %d\n", rank, size, dist::get_local_rank(), total[0].item<int>());
+    });
+    return 0;
+  } catch (const flow::Error& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+  } catch (const std::exception&) {
+    usleep(200'000);  // The cause is the last to exit.
+    return 7;
+  }
+}

@@ -1,0 +1,21 @@
+oneflow_test(rank_tests SOURCES ranks/*.cc LIBRARIES oneflow)
+target_include_directories(rank_tests PRIVATE ${PROJECT_SOURCE_DIR}/boxing/include)
+if(NOT ONEFLOW_BUILD_TOOLS)
+  return()
+endif()
+
+# The same suites with a process for each rank.
+add_test(NAME rank_tests_processes
+         COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/as_processes.sh $<TARGET_FILE:oneflow_command> $<TARGET_FILE:rank_tests> 3 cpu)
+
+add_executable(rank_probe ranks/processes/rank_probe.cc)
+target_link_libraries(rank_probe PRIVATE oneflow)
+oneflow_test(process_tests SOURCES ranks/processes/*_test.cc)
+add_dependencies(process_tests oneflow_command rank_probe)
+target_compile_definitions(process_tests PRIVATE ONEFLOW_COMMAND="$<TARGET_FILE:oneflow_command>"
+                                                 ONEFLOW_RANK_PROBE="$<TARGET_FILE:rank_probe>")
+
+add_test(NAME two_hosts COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/processes/two_hosts.sh $<TARGET_FILE:oneflow_command>
+                                $<TARGET_FILE:rank_tests> $<TARGET_FILE:rank_probe>)
+set_tests_properties(two_hosts PROPERTIES SKIP_RETURN_CODE 77)
+set_tests_properties(rank_tests rank_tests_processes process_tests two_hosts PROPERTIES TIMEOUT 300)
