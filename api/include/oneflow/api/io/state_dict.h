@@ -1,24 +1,45 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
+#include <map>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "oneflow/functional/tensor.h"
 
 namespace oneflow {
 
-/// Tensors by name, in the order that they were added.
+/// What a checkpoint holds beside its tensors. The first alternative is Python's None.
+using PlainValue = std::variant<std::monostate, bool, int64_t, double, std::string>;
+
+/// What Python's str() gives for it.
+ONEFLOW_API std::string plain_text(const PlainValue& value);
+
+/// Plain values by dotted name, such as "epoch" or "optimizer.param_groups.0.lr".
+using Metadata = std::map<std::string, PlainValue, std::less<>>;
+
+/// A kind of Python container. A numbered one is a dict whose keys are integers.
+enum class Container : uint8_t { dict, numbered, list, tuple };
+
+/// Which dotted names stand for containers. It matters only to a .pth file, where "model.fc.bias" is one key unless
+/// "model" is named here.
+using Nesting = std::map<std::string, Container, std::less<>>;
+
+/// Tensors by name, in the order that they were added, and the numbers and strings that go with them.
 class ONEFLOW_API StateDict {
  public:
   using Entry = std::pair<std::string, Tensor>;
 
   StateDict() = default;
   StateDict(std::initializer_list<Entry> entries);
+
+  // These see only the tensors.
 
   /// The tensor of that name, which starts undefined if the name is new. Adding a name invalidates references.
   Tensor& operator[](std::string_view name);
@@ -33,9 +54,32 @@ class ONEFLOW_API StateDict {
   std::vector<Entry>::const_iterator begin() const { return entries_.begin(); }
   std::vector<Entry>::const_iterator end() const { return entries_.end(); }
 
+  /// The plain values: `state.metadata()["epoch"] = 3`.
+  Metadata& metadata() { return metadata_; }
+  const Metadata& metadata() const { return metadata_; }
+
+  // One plain value. They throw IndexError for an unknown name, and ValueError for a value of another kind.
+
+  bool flag(std::string_view name) const;
+  int64_t integer(std::string_view name) const;
+  /// Also takes an integer, or a tensor with one element.
+  double number(std::string_view name) const;
+  std::string text(std::string_view name) const;
+
+  /// Adds all of `part` under "`name`.", as Python's `state[name] = part` does. Throws ValueError if `name` is in use.
+  void nest(std::string_view name, const StateDict& part, Container container = Container::dict);
+  /// The inverse: all that is under "`name`.", without that prefix. Throws IndexError if there is no such part.
+  StateDict nested(std::string_view name) const;
+
+  /// The containers that nest() has made, or that were in the file.
+  Nesting& nesting() { return nesting_; }
+  const Nesting& nesting() const { return nesting_; }
+
  private:
   std::vector<Entry> entries_;
   std::unordered_map<std::string, size_t> positions_;
+  Metadata metadata_;
+  Nesting nesting_;
 };
 
 }  // namespace oneflow

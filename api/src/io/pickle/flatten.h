@@ -1,0 +1,13 @@
+#pragma once
+
+#include "io/listing.h"
+#include "io/pickle/tensors.h"
+#include "io/pickle/value.h"
+
+namespace oneflow::detail::pickle {
+
+/// Gives a dotted name to each tensor and plain value that is reached from `root` through dicts, lists, tuples and
+/// pickled modules. `source` holds the pickle. Throws CheckpointError.
+Listing flatten(const Value& root, const Source& source, const Externals& externals);
+
+}  // namespace oneflow::detail::pickle

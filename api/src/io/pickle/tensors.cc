@@ -1,0 +1,166 @@
+#include "io/pickle/tensors.h"
+
+#include <algorithm>
+
+#include "io/json.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail::pickle {
+namespace {
+
+// The first ten are in the order of DType.
+constexpr StorageType kStorageTypes[] = {
+    {"BoolStorage", 1, bool_},       {"ByteStorage", 1, uint8},        {"CharStorage", 1, int8},
+    {"ShortStorage", 2, int16},      {"IntStorage", 4, int32},         {"LongStorage", 8, int64},
+    {"HalfStorage", 2, float16},     {"BFloat16Storage", 2, bfloat16}, {"FloatStorage", 4, float32},
+    {"DoubleStorage", 8, float64},   {"UntypedStorage", 1, uint8},     {"ComplexFloatStorage", 8, {}},
+    {"ComplexDoubleStorage", 16, {}}, {"QInt8Storage", 1, {}},         {"QUInt8Storage", 1, {}},
+    {"QInt32Storage", 4, {}},        {"QUInt4x2Storage", 1, {}},       {"QUInt2x4Storage", 1, {}},
+};
+
+struct OneflowDType {
+  std::string_view number;
+  std::string_view name;
+  DType dtype;
+};
+
+constexpr OneflowDType kOneflowDTypes[] = {
+    {"1", "kChar", int8},       {"2", "kFloat", float32},      {"3", "kDouble", float64}, {"4", "kInt8", int8},
+    {"5", "kInt32", int32},     {"6", "kInt64", int64},        {"7", "kUInt8", uint8},    {"9", "kFloat16", float16},
+    {"11", "kBFloat16", bfloat16}, {"12", "kBool", bool_},     {"17", "kInt16", int16},
+};
+
+constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
+    {"torch._utils._rebuild_sparse_tensor", "is sparse; save its to_dense()"},
+    {"torch._utils._rebuild_qtensor", "is quantised; save its dequantize()"},
+    {"torch._utils._rebuild_nested_tensor", "is a nested tensor"},
+    {"torch._utils._rebuild_meta_tensor_no_storage", "is on the meta device, and has no data"},
+    {"torch._utils._rebuild_wrapper_subclass", "is a wrapper such as DTensor; save the full tensor"},
+    {"torch.distributed._shard.sharded_tensor.api.ShardedTensor", "is a ShardedTensor; save the full tensor"},
+};
+
+class TensorFinder {
+ public:
+  TensorFinder(const Externals& externals, Arrays& arrays) : externals_(externals), arrays_(arrays) {}
+
+  std::optional<Listed> find(const Value& value) {
+    if (value.kind == Kind::persistent) return externals_.tensor ? externals_.tensor(*value.items[0]) : std::nullopt;
+    const std::string_view called = value.called();
+    if (called == "oneflow.Tensor" || called == "oneflow.nn.Parameter") return from_oneflow(value.part(Value::state));
+    if (auto array = arrays_.array(value)) return array;
+    return from_call(called, value.part(Value::arguments), value.part(Value::state));
+  }
+
+ private:
+  std::optional<Listed> from_call(std::string_view called, const Value& arguments, const Value& state) {
+    if (!called.starts_with("torch.")) return std::nullopt;
+    // A Parameter holds a tensor, which may be of a subclass; no real file goes deeper.
+    require<CheckpointError>(++depth_ <= 8, "it wraps itself");
+    for (const auto& [function, why] : kUnsupported) {
+      if (called == function) return unsupported_tensor(std::string(why));
+    }
+    if (called == "torch._utils._rebuild_tensor" || called == "torch._utils._rebuild_tensor_v2") {
+      return from_storage(arguments);
+    }
+    if (called == "torch._utils._rebuild_tensor_v3") {  // Only for the dtypes that have no storage class.
+      return unsupported_tensor("has the unsupported dtype " + quote(arguments.at(6).text),
+                                as_shape(arguments.at(2)).value_or(Shape()));
+    }
+    if (called == "torch._tensor._rebuild_from_type_v2" || called == "torch._tensor._rebuild_from_type") {
+      const Value& function = arguments.at(0);
+      return require_found(from_call(function.text, arguments.at(2), Value()), function);
+    }
+    if (called.starts_with("torch._utils._rebuild_parameter") ||
+        called.starts_with("torch._utils._rebuild_device_tensor_from_") ||
+        called == "torch._utils._rebuild_xla_tensor") {
+      return unwrap(arguments.at(0));
+    }
+    // Before PyTorch 0.4, these were pickled as objects of their class.
+    const bool has_state = state.is_sequence();
+    if (called.ends_with(".Parameter") || called.ends_with(".Variable")) {
+      return unwrap(has_state && state.items.size() == 5 ? state.at(0) : arguments.at(0));
+    }
+    if (called.ends_with("Tensor") && has_state && state.items.size() == 4) return from_storage(state);
+    if (called.starts_with("torch._utils._rebuild_")) return unsupported_tensor("is made by " + quote(called));
+    if (called == "torch.storage._load_from_bytes") return unsupported_tensor("is a bare storage");
+    return std::nullopt;
+  }
+
+  static Listed require_found(std::optional<Listed> tensor, const Value& value) {
+    if (!tensor) return unsupported_tensor("holds " + value.description() + " in place of its data");
+    return std::move(*tensor);
+  }
+
+  Listed unwrap(const Value& value) {
+    require<CheckpointError>(++depth_ <= 8, "it wraps itself");
+    return require_found(find(value), value);
+  }
+
+  // (storage, offset, shape, strides), which may go on (requires_grad, hooks, flags).
+  Listed from_storage(const Value& fields) const {
+    const Value& storage = fields.at(0);
+    if (storage.kind != Kind::persistent || !externals_.storage) {
+      return unsupported_tensor("was not written by torch.save; load it in Python and use that");
+    }
+    const Value* flags = fields.items.size() > 6 ? fields.items[6] : nullptr;
+    if (flags && flags->kind == Kind::dict && !flags->items.empty()) {
+      return unsupported_tensor("is a negated or conjugated view; save its clone()");
+    }
+    return storage_window(externals_.storage(*storage.items[0]), as_shape(fields.at(2)), as_shape(fields.at(3)),
+                          fields.at(1).as_integer());
+  }
+
+  Listed from_oneflow(const Value& state) {
+    require<CheckpointError>(state.items.size() <= 32, "its state has too many fields");
+    if (const Value* path = state.find("path")) {
+      require<CheckpointError>(externals_.variable != nullptr, "its data is in another file: load the whole folder");
+      return externals_.variable(path->as_text());
+    }
+    const Value* data = state.find("data");
+    const Value* dtype = state.find("dtype");
+    require<CheckpointError>(data && dtype, "it has no data or no dtype");
+    const std::string number = std::to_string(dtype->part(Value::state).as_integer());
+    const std::optional<DType> wanted = oneflow_dtype(number);
+    if (!wanted) return unsupported_tensor("has OneFlow's unsupported dtype number " + number);
+    Listed tensor = require_found(arrays_.array(*data), *data);
+    tensor.entry.dtype = *wanted;  // The array's own may differ, as numpy has no bfloat16.
+    return tensor;
+  }
+
+  const Externals& externals_;
+  Arrays& arrays_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+const StorageType& storage_type(const Value& type) {
+  const std::string_view name = type.kind == Kind::global && type.text.starts_with("torch.") ? type.text : "";
+  const auto* found = std::ranges::find(kStorageTypes, name.substr(name.rfind('.') + 1), &StorageType::name);
+  if (found == std::end(kStorageTypes)) fail<CheckpointError>("{} is no known storage type", type.description());
+  return *found;
+}
+
+const StorageType& storage_type(DType dtype) { return kStorageTypes[static_cast<size_t>(dtype)]; }
+
+Listed storage_window(const StorageView& storage, const std::optional<Shape>& shape,
+                      const std::optional<Strides>& strides, int64_t offset) {
+  if (!shape || !strides) return unsupported_tensor(fmt::format("has more than {} dims", kMaxDims));
+  if (!storage.type->dtype) return unsupported_tensor("has the unsupported dtype of " + quote(storage.type->name), *shape);
+  // Before PyTorch 0.4 there were no 0-dim tensors, and an empty one had no dims.
+  if (shape->empty() && storage.range.size == 0) return strided_window(storage.range, {0}, {1}, 0);
+  return strided_window(storage.range, *shape, *strides, offset);
+}
+
+std::optional<Listed> find_tensor(const Value& value, const Externals& externals, Arrays& arrays) {
+  return TensorFinder(externals, arrays).find(value);
+}
+
+std::optional<DType> oneflow_dtype(std::string_view number_or_name) {
+  for (const auto& [number, name, dtype] : kOneflowDTypes) {
+    if (number_or_name == number || number_or_name == name) return dtype;
+  }
+  return std::nullopt;
+}
+
+}  // namespace oneflow::detail::pickle

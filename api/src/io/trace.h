@@ -1,0 +1,29 @@
+#pragma once
+
+#include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/env.h"
+#include "oneflow/core/internal/log.h"
+
+namespace oneflow::detail {
+
+/// What ONEFLOW_DEBUG_CHECKPOINT=1 prints. The variable is read when a Trace is made, so once for each load.
+class Trace {
+ public:
+  static constexpr const char* kVariable = "ONEFLOW_DEBUG_CHECKPOINT";
+
+  explicit operator bool() const { return enabled_; }
+
+  template <class... Args>
+  void info(Message<Args...> message, const Args&... args) const {
+    if (enabled_) log_line(Severity::info, fmt::format(message, printable(args)...));
+  }
+  template <class... Args>
+  void warn(Message<Args...> message, const Args&... args) const {
+    if (enabled_) log_line(Severity::warning, fmt::format(message, printable(args)...));
+  }
+
+ private:
+  bool enabled_ = env_flag(kVariable);
+};
+
+}  // namespace oneflow::detail
