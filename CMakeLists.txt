@@ -22,6 +22,7 @@ oneflow_library(core kernels functional api)
 
 target_compile_definitions(oneflow_core PRIVATE ONEFLOW_VERSION="${PROJECT_VERSION}")
 target_compile_options(oneflow_kernels PRIVATE ${ONEFLOW_KERNEL_OPTIONS})
+target_link_libraries(oneflow_api PRIVATE Archives::archives OpenMP::OpenMP_CXX)
 
 if(ONEFLOW_BUILD_TOOLS)
   add_subdirectory(tools)

@@ -23,6 +23,9 @@ constexpr Signature kSignatures[] = {
     {0, "\x80\x05", Content::pickle},
     {257, "ustar", Content::tar},
     {0, "\x1F\x8B", Content::gzip},
+    {0, "\x89HDF", Content::hdf5},
+    {0, "GGUF", Content::gguf},
+    {0, "\x93NUMPY", Content::npy},
     {0, "GIF8", Content::gif},
     {0, "BM", Content::bmp},
     {0, "II*\0"sv, Content::tiff},
@@ -62,6 +65,9 @@ std::string_view describe(Content content) {
     case Content::pickle: return "a Python pickle";
     case Content::tar: return "a tar archive";
     case Content::gzip: return "compressed with gzip (unpack it first)";
+    case Content::hdf5: return "an HDF5 file, as Keras writes";
+    case Content::gguf: return "a GGUF file";
+    case Content::npy: return "a NumPy array file";
     case Content::jpeg: return "a JPEG image";
     case Content::png: return "a PNG image";
     case Content::gif: return "a GIF image";

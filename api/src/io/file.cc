@@ -99,6 +99,10 @@ void AtomicFile::write(const void* data, size_t count) {
   }
 }
 
+void AtomicFile::seek(uint64_t offset) {
+  require_success(::lseek(descriptor_.get(), static_cast<off_t>(offset), SEEK_SET) >= 0);
+}
+
 void AtomicFile::commit() {
   const Descriptor folder(::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   require_success(::fsync(descriptor_.get()) == 0);

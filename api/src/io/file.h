@@ -47,6 +47,8 @@ class AtomicFile {
   ~AtomicFile();
 
   void write(const void* data, size_t count);
+  /// Moves the place where the next write goes.
+  void seek(uint64_t offset);
   /// Returns once both the data and the name are on disk.
   void commit();
 

@@ -6,6 +6,7 @@
 #include "io/content.h"
 #include "io/file.h"
 #include "io/json.h"
+#include "io/limits.h"
 #include "oneflow/core/internal/check.h"
 
 namespace oneflow {
@@ -111,11 +112,14 @@ std::string read_text(const CheckpointSource& source, uint64_t offset, uint64_t 
   return text;
 }
 
-// In Hugging Face's cache all files, the listing too, are links into one other folder.
-Folder::Folder(const fs::path& listing)
-    : path_(resolve((fs::path(".") / listing).parent_path())), store_(resolve(listing).parent_path()) {}
+// In Hugging Face's cache, the files under a model's "snapshots" are links into its "blobs".
+Folder::Folder(const fs::path& path) : path_(resolve(fs::path(".") / path)) {
+  for (fs::path above = path_; above.has_relative_path() && store_.empty(); above = above.parent_path()) {
+    if (above.filename() == "snapshots") store_ = above.parent_path() / "blobs";
+  }
+}
 
-Source Folder::open(std::string_view name) const {
+Source Folder::open(std::string_view name) {
   return in_context(quote(name), [&]() -> Source {
     const fs::path relative(name);
     const bool climbs = std::find(relative.begin(), relative.end(), "..") != relative.end();
@@ -127,8 +131,25 @@ Source Folder::open(std::string_view name) const {
     std::error_code error;
     const uint64_t size = fs::file_size(file, error);
     require<IoError>(!error, "it is not a regular file");
-    return std::make_shared<MemberSource>(file, size, fs::last_write_time(file, error));
+    Source& source = opened_[file];
+    if (!source) {
+      source = std::make_shared<MemberSource>(file, size, fs::last_write_time(file, error));
+      bytes_opened_ += size;
+    }
+    return source;
   });
+}
+
+std::vector<std::string> names_in(const fs::path& folder) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator next(folder, error); !error && next != fs::directory_iterator(); next.increment(error)) {
+    require<IoError>(names.size() < kMaxEntries, "it has more than {} entries", kMaxEntries);
+    names.push_back(next->path().filename());
+  }
+  require<IoError>(!error, "{}", error.message());
+  std::ranges::sort(names);
+  return names;
 }
 
 }  // namespace detail

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "oneflow/api/io/checkpoint_format.h"
 
@@ -27,15 +29,21 @@ std::string read_text(const CheckpointSource& source, uint64_t offset, uint64_t 
 /// The folder of a checkpoint that is made of several files.
 class Folder {
  public:
-  /// `listing` is the file in it that names the others.
-  explicit Folder(const std::filesystem::path& listing);
+  explicit Folder(const std::filesystem::path& path);
 
-  /// Opens a file whose name came from a checkpoint, and so must not lead out of the folder.
-  Source open(std::string_view name) const;
+  /// Opens a file whose name came from a checkpoint, and so must not lead out of the folder. All names for one file
+  /// give one source.
+  Source open(std::string_view name);
+  uint64_t bytes_opened() const { return bytes_opened_; }
 
  private:
   std::filesystem::path path_;
   std::filesystem::path store_;
+  std::map<std::filesystem::path, Source> opened_;
+  uint64_t bytes_opened_ = 0;
 };
+
+/// The sorted names of what a folder holds.
+std::vector<std::string> names_in(const std::filesystem::path& folder);
 
 }  // namespace oneflow::detail

@@ -143,6 +143,23 @@ const StorageType& storage_type(const Value& type) {
 
 const StorageType& storage_type(DType dtype) { return kStorageTypes[static_cast<size_t>(dtype)]; }
 
+StorageView take_storage(Cursor& cursor, const StorageType& type) {
+  const auto size = cursor.take<uint64_t>();
+  require<IoError>(size <= cursor.remaining() / type.element_bytes,
+                   "it is cut off: a storage of {} elements starts at byte {}, and {} bytes are left", size,
+                   cursor.position(), cursor.remaining());
+  const Block block = {cursor.source(), cursor.position(), size * type.element_bytes, type.dtype.value_or(uint8)};
+  cursor.skip(block.bytes);
+  return {&type, {std::make_shared<Block>(block), 0, size}};
+}
+
+StorageView part_of(const StorageView& storage, uint64_t offset, uint64_t size) {
+  const BlockRange& whole = storage.range;
+  require<CheckpointError>(offset <= whole.size && size <= whole.size - offset,
+                           "a view of {} elements from {} reaches outside its storage of {}", size, offset, whole.size);
+  return {storage.type, {whole.block, whole.begin + offset, size}};
+}
+
 Listed storage_window(const StorageView& storage, const std::optional<Shape>& shape,
                       const std::optional<Strides>& strides, int64_t offset) {
   if (!shape || !strides) return unsupported_tensor(fmt::format("has more than {} dims", kMaxDims));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "io/cursor.h"
 #include "io/listing.h"
 #include "io/pickle/arrays.h"
 #include "io/pickle/value.h"
@@ -27,6 +28,11 @@ struct StorageView {
   const StorageType* type = nullptr;
   BlockRange range;
 };
+
+/// Passes over an element count and that many elements, as the two older containers store them. Throws IoError.
+StorageView take_storage(Cursor& cursor, const StorageType& type);
+/// `size` elements from `offset`. Throws CheckpointError.
+StorageView part_of(const StorageView& storage, uint64_t offset, uint64_t size);
 
 /// A tensor of a storage. Throws CheckpointError.
 Listed storage_window(const StorageView& storage, const std::optional<Shape>& shape,

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "io/block.h"
+
+// The libraries parse the archives and say where each member lies. Its data is then read straight from the source,
+// which is what lets several threads read one file into the tensors' own memory.
+
+namespace oneflow::detail {
+
+using Members = std::map<std::string, Block, std::less<>>;
+
+// They read no member's data, and throw IoError.
+
+Members list_zip(const Source& source);
+Members list_tar(const Source& source);
+
+}  // namespace oneflow::detail

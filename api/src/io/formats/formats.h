@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "io/content.h"
+#include "io/listing.h"
+#include "io/trace.h"
+
+// The handlers that list a checkpoint. None reads a tensor's data, and all throw IoError.
+
+namespace oneflow::detail {
+
+struct Format {
+  std::string_view name;
+  Recognition (*recognise)(const CheckpointSource& source);
+  Listing (*list)(const Source& source, const Trace& trace);
+};
+
+extern const Format kSafetensors;
+extern const Format kTorchZip;
+extern const Format kTorchStream;
+extern const Format kTorchTar;
+extern const Format kPickleFile;
+extern const Format kShardIndex;
+extern const Format kOneflowPickleFolder;
+extern const Format kOneflowVariableFolder;
+extern const Format kOneflowLegacyFolder;
+extern const Format kModelFolder;
+
+/// Tries the user's formats and then the built-in ones, and checks the first listing that one gives.
+Listing list_checkpoint(const Source& source, std::span<const CheckpointFormat> user_formats, const Trace& trace);
+
+/// The same for one file of a set, which cannot be a set again.
+Listing list_shard(const Source& source, const Trace& trace);
+
+/// Whether the source's first bytes are those of `content`.
+Recognition starts_as(const CheckpointSource& source, Content content);
+
+}  // namespace oneflow::detail

@@ -1,0 +1,109 @@
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "io/archive/zip_writer.h"
+#include "io/failure.h"
+#include "io/formats/safetensors_header.h"
+#include "io/json.h"
+#include "io/limits.h"
+#include "io/pickle/writer.h"
+#include "io/tensor_feed.h"
+#include "oneflow/api/io/checkpoint.h"
+#include "oneflow/core/internal/meta.h"
+
+namespace oneflow {
+namespace {
+
+using namespace detail;
+
+uint64_t bytes_of(const Tensor& tensor) { return checked_byte_size(tensor.shape(), tensor.dtype()); }
+
+void check_state(const StateDict& state) {
+  require<CheckpointError>(state.size() + state.metadata().size() + state.nesting().size() <= kMaxEntries,
+                           "there are more than {} entries", kMaxEntries);
+  const auto check_name = [](const std::string& name) {
+    if (!is_utf8(name)) fail<CheckpointError>("the name {} is not UTF-8", quote(name));
+  };
+  for (const auto& [name, tensor] : state) {
+    check_name(name);
+    if (!tensor.defined()) fail<CheckpointError>("tensor {} is undefined", quote(name));
+  }
+  for (const auto& [name, container] : state.nesting()) check_name(name);
+  for (const auto& [name, value] : state.metadata()) {
+    check_name(name);
+    const auto* text = std::get_if<std::string>(&value);
+    if (text && (text->size() > kMaxHeaderBytes / 4 || !is_utf8(*text))) {
+      fail<CheckpointError>("the string {} is not UTF-8, or has more than {} bytes", quote(name), kMaxHeaderBytes / 4);
+    }
+  }
+}
+
+void write_safetensors(const StateDict& state, TensorFeed& feed, AtomicFile& file) {
+  safetensors::Header header = {std::vector<safetensors::Entry>(state.size()), state.metadata(), state.nesting()};
+  uint64_t offset = 0;
+  for (const size_t index : feed.order()) {
+    const auto& [name, tensor] = state.begin()[static_cast<std::ptrdiff_t>(index)];
+    header.entries[index] = {{name, tensor.dtype(), tensor.shape()}, offset, offset + bytes_of(tensor)};
+    offset += bytes_of(tensor);
+  }
+  const std::string text = safetensors::format_header(header);
+  const uint64_t length = text.size();
+  file.write(&length, sizeof(length));
+  file.write(text.data(), text.size());
+  for (const size_t index : feed.order()) {
+    const Tensor dense = feed.take(index);
+    file.write(dense.data_ptr(), bytes_of(dense));
+  }
+}
+
+NewMember text_member(const std::string& name, std::string content) {
+  const auto text = std::make_shared<const std::string>(std::move(content));
+  return {"archive/" + name, text->size(), [text] { return std::shared_ptr<const void>(text, text->data()); }};
+}
+
+bool is_tied(const Tensor& a, const Tensor& b) {
+  return a.dtype() == b.dtype() && a.device() == b.device() && a.shape() == b.shape() && a.strides() == b.strides();
+}
+
+void write_torch(const StateDict& state, TensorFeed& feed, AtomicFile& file) {
+  std::vector<NewMember> storages;
+  std::unordered_map<std::string_view, size_t> keys;
+  std::unordered_map<const void*, const StateDict::Entry*> first_at;
+  for (const size_t index : feed.order()) {
+    const StateDict::Entry& entry = state.begin()[static_cast<std::ptrdiff_t>(index)];
+    const auto& [name, tensor] = entry;
+    const auto [first, is_new] = first_at.try_emplace(tensor.data_ptr(), &entry);
+    if (!is_new && is_tied(tensor, first->second->second)) {
+      keys.emplace(name, keys.at(first->second->first));
+      continue;
+    }
+    keys.emplace(name, storages.size());
+    storages.push_back({fmt::format("archive/data/{}", storages.size()), bytes_of(tensor), [&feed, index] {
+                          const auto dense = std::make_shared<const Tensor>(feed.take(index));
+                          return std::shared_ptr<const void>(dense, dense->data_ptr());
+                        }});
+  }
+  std::vector<NewMember> members = {
+      text_member("data.pkl", pickle::write(state, [&](const std::string& name) { return keys.at(name); })),
+      text_member("byteorder", "little"), text_member("version", "3\n")};
+  members.insert(members.end() - 1, storages.begin(), storages.end());
+  require<CheckpointError>(members.size() <= kMaxEntries, "there are more than {} entries", kMaxEntries);
+  write_zip(members, file);
+}
+
+}  // namespace
+
+void save(const StateDict& state, const std::filesystem::path& path, const SaveOptions& /*options*/) {
+  with_file("save", path.string(), "", [&] {
+    check_state(state);
+    TensorFeed feed(state);
+    const std::string extension = path.extension().string();
+    AtomicFile file(path);
+    const bool is_torch = extension == ".pt" || extension == ".pth" || extension == ".bin";
+    (is_torch ? write_torch : write_safetensors)(state, feed, file);
+    file.commit();
+  });
+}
+
+}  // namespace oneflow
