@@ -62,3 +62,10 @@ target_compile_options(op_cost PRIVATE -O2)
 target_link_libraries(op_cost PRIVATE oneflow benchmark::benchmark)
 add_executable(resnet_probe parity/resnet_probe.cc)
 target_link_libraries(resnet_probe PRIVATE oneflow)
+add_executable(checkpoint_probe parity/checkpoint_probe.cc)
+target_link_libraries(checkpoint_probe PRIVATE oneflow)
+
+# tools/run fuzz builds these with Clang. Compiling them here keeps them in step with the readers.
+add_library(fuzz_targets OBJECT fuzz/header_fuzzer.cc fuzz/pickle_fuzzer.cc)
+target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/api/src)
+target_link_libraries(fuzz_targets PRIVATE oneflow fmt::fmt)

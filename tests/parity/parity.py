@@ -1,4 +1,4 @@
-"""Checks ResNet50 against PyTorch: pretrained logits, photographs from file to logits, and training gradients."""
+"""Checks against PyTorch: ResNet50's logits, from tensors and from photographs, its gradients, and checkpoints."""
 
 import argparse
 import subprocess
@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import torch
 import torchvision
+from checkpoint_parity import check_checkpoints
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.torch import load_file, save_file
@@ -120,6 +121,7 @@ def main() -> int:
         results = [
             *check_pretrained(arguments.build, Path(folder)),
             *check_training(arguments.build, Path(folder), arguments.seed),
+            *map(Result._make, check_checkpoints(arguments.build, Path(folder))),
         ]
     for what, error, limit in results:
         print(f"{'ok  ' if error <= limit else 'FAIL'} {what}: {error:.2g} (limit {limit:g})")

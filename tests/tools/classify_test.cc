@@ -124,10 +124,21 @@ TEST_F(Classify, LogitsNeverReplaceAnInput) {
   expect_failure(run({"--logits", folder / "absent/out.safetensors", photo}), "folder that is missing");
 }
 
+TEST_F(Classify, FindsTheModelInATrainingCheckpoint) {
+  save_weights({1, 3});
+  StateDict state;
+  state.nest("model_ema", {{"fc.weight", zeros({5, 512})}});
+  state.nest("state_dict.module", load(weights));
+  state.metadata()["epoch"] = 3;
+  weights = folder / "last.pth";
+  save(state, weights);
+  EXPECT_THAT(run({"--crop", "32", photo}).out, HasSubstr("75.00%  class 1"));
+}
+
 TEST_F(Classify, SaysWhatIsWrongWithTheWeights) {
   expect_failure(run({photo}), "Cannot load file \"" + weights + "\": No such file");
-  save({{"module.fc.weight", zeros({2, 512})}}, weights);
-  expect_failure(run({photo}), "without the prefix in module.fc.weight");
+  save({{"head.weight", zeros({2, 512})}}, weights);
+  expect_failure(run({photo}), "has no fc.weight");
   save({{"fc.weight", zeros({int64_t{1} << 40, 0})}}, weights);
   expect_failure(run({photo}), "not a ResNet's (classes, features)");
   save({{"fc.weight", zeros({2, 2048})}}, weights);

@@ -3,10 +3,16 @@
 import argparse
 from pathlib import Path
 
+import checkpoint
 import libtorch
 import resnet50
 
-SUITES = {"resnet50": resnet50.compare, "ops": libtorch.compare_ops, "compile": libtorch.compare_compiling}
+SUITES = {
+    "resnet50": resnet50.compare,
+    "ops": libtorch.compare_ops,
+    "compile": libtorch.compare_compiling,
+    "checkpoint": checkpoint.compare,
+}
 
 
 def positive(text: str) -> int:

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "common/command_line.h"
+#include "common/weights.h"
 #include "labels.h"
 
 namespace oneflow::tools {
@@ -44,11 +45,8 @@ void check_logits_path(const fs::path& path, const ClassifyOptions& options) {
 
 int64_t class_count(const StateDict& weights, const std::string& path) {
   if (!weights.contains("fc.weight")) {
-    const auto wrapped =
-        std::ranges::find_if(weights, [](const auto& entry) { return entry.first.ends_with(".fc.weight"); });
     throw CheckpointError(
-        fmt::format(R"("{}" has no fc.weight, so it is not a ResNet under torchvision's or timm's names{})", path,
-                    wrapped == weights.end() ? "" : fmt::format("; save it without the prefix in {}", wrapped->first)));
+        fmt::format(R"("{}" has no fc.weight, so it is not a ResNet under torchvision's or timm's names)", path));
   }
   // No ResNet has fewer features, and the bound keeps a small file from asking for a huge model.
   constexpr int64_t kMinFeatures = 512;
@@ -66,7 +64,8 @@ struct Classifier {
 };
 
 Classifier load_classifier(const ClassifyOptions& options) {
-  const StateDict weights = load(options.weights);
+  const StateDict weights =
+      load_weights(options.weights, {"conv1.weight", "layer4.0.conv1.weight", "fc.weight", "fc.bias"});
   const int64_t classes = class_count(weights, options.weights);
   models::ResNet model = models::resnet(options.model, {.num_classes = classes});
   try {

@@ -50,7 +50,7 @@ Command add_classify(CLI::App& app) {
   const auto flags = std::make_shared<ClassifyOptions>();
   CLI::App* command = app.add_subcommand("classify", "Print the five likeliest classes of each image");
   command->add_option("IMAGE", flags->images, "JPEG or PNG files")->required()->option_text("...");
-  command->add_option("--weights", flags->weights, "A safetensors file, with torchvision's or timm's key names")
+  command->add_option("--weights", flags->weights, "A checkpoint in any format, with torchvision's or timm's key names")
       ->required()
       ->option_text("FILE (required)");
   command->add_option("--model", flags->model, "resnet18, resnet34, resnet50, resnet101 or resnet152")

@@ -13,5 +13,7 @@ struct Command {
 
 /// `oneflow classify`.
 Command add_classify(CLI::App& app);
+/// `oneflow ckpt`.
+Command add_ckpt(CLI::App& app);
 
 }  // namespace oneflow::tools

@@ -12,6 +12,7 @@
 #include "oneflow/api/nn/layers.h"
 #include "oneflow/api/nn/module.h"
 #include "oneflow/api/nn/stateless.h"
+#include "oneflow/api/optim/lr_scheduler.h"
 #include "oneflow/api/optim/sgd.h"
 #include "oneflow/core/cuda.h"
 #include "oneflow/core/memory.h"

@@ -32,8 +32,8 @@ void inflate_block(const Block& block, std::byte* destination) {
   const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)> inflater(
       libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
   require<OutOfMemoryError>(inflater != nullptr, "cannot allocate a decompressor");
-  const auto result =
-      libdeflate_deflate_decompress(inflater.get(), deflated.data(), deflated.size(), destination, block.bytes, nullptr);
+  const auto result = libdeflate_deflate_decompress(inflater.get(), deflated.data(), deflated.size(), destination,
+                                                    block.bytes, nullptr);
   require<IoError>(result == LIBDEFLATE_SUCCESS, "it is damaged: its compressed data is invalid");
 }
 
@@ -103,8 +103,8 @@ void read_blocks(std::span<const BlockRead> reads) {
     if (piece.error) in_context(label, [&] { std::rethrow_exception(piece.error); });
     crc = piece.begin == 0 ? piece.crc : crc32_combine(crc, piece.crc, static_cast<z_off_t>(piece.bytes));
     if (piece.begin + piece.bytes < block->bytes) continue;
-    require<IoError>(!block->crc || block->crc == crc, "it is damaged: {}, at byte {}, fails its CRC-32 checksum", label,
-                     block->offset);
+    require<IoError>(!block->crc || block->crc == crc, "it is damaged: {}, at byte {}, fails its CRC-32 checksum",
+                     label, block->offset);
     make_native(*block, {destination, block->bytes});
   }
 }

@@ -43,8 +43,8 @@ Listed strided_window(const BlockRange& range, const Shape& shape, Strides strid
     if (shape[dim] > 1 || static_cast<uint64_t>(strides[dim]) <= elements) listed.strides[dim] = strides[dim];
   }
   require<CheckpointError>(fits && static_cast<uint64_t>(last) < range.size,
-                           "shape {}, strides {} and offset {} reach outside its storage of {} elements", shape, strides,
-                           offset, range.size);
+                           "shape {}, strides {} and offset {} reach outside its storage of {} elements", shape,
+                           strides, offset, range.size);
   listed.offset = static_cast<int64_t>(range.begin) + offset;
   return listed;
 }

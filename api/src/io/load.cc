@@ -55,7 +55,8 @@ void keep_prefix(Listing& listing, std::string prefix, const Trace& trace) {
   listing.metadata = under_prefix(listing.metadata, prefix);
   listing.nesting = under_prefix(listing.nesting, prefix);
   if (kept.empty() && listing.metadata.empty()) {
-    fail<CheckpointError>("it has nothing under the prefix {}; its names start with {}", quote(prefix), first_parts(listing));
+    fail<CheckpointError>("it has nothing under the prefix {}; its names start with {}", quote(prefix),
+                          first_parts(listing));
   }
   trace.info("the prefix {} keeps {} of {} tensors", quote(prefix), kept.size(), listing.tensors.size());
   listing.tensors = std::move(kept);
@@ -73,7 +74,9 @@ void run_hooks(CheckpointEntry& entry, const std::vector<EntryHook>& hooks, cons
     if (entry.name != before.name) changes += ", renamed it to " + quote(entry.name);
     if (entry.dtype != before.dtype) changes += ", cast it to " + to_string(entry.dtype);
     trace.info("hook {} saw {}{}", index, quote(before.name),
-               entry.skip ? ", skipped it" : changes.empty() ? ", left it as it is" : changes);
+               entry.skip        ? ", skipped it"
+               : changes.empty() ? ", left it as it is"
+                                 : changes);
   }
 }
 
@@ -98,7 +101,8 @@ void trace_tensors(const StateDict& state, const Trace& trace) {
     if (!is_floating_point(tensor.dtype())) continue;
     const auto nans = sum(ne(tensor, tensor)).item<int64_t>();
     const auto infinities = sum(eq(abs(tensor), INFINITY)).item<int64_t>();
-    if (nans + infinities > 0) trace.warn("entry {} holds {} NaN and {} infinite values", quote(name), nans, infinities);
+    if (nans + infinities > 0)
+      trace.warn("entry {} holds {} NaN and {} infinite values", quote(name), nans, infinities);
   }
 }
 
@@ -139,7 +143,8 @@ CheckpointSummary inspect_checkpoint(const std::filesystem::path& path, const st
   return with_file("load", path.string(), kAdvice, [&] {
     const Source source = open_source(path);
     Listing listing = list(source, formats, Trace());
-    CheckpointSummary summary = {std::move(listing.format), {}, std::move(listing.metadata), std::move(listing.left_out)};
+    CheckpointSummary summary = {
+        std::move(listing.format), {}, std::move(listing.metadata), std::move(listing.left_out)};
     for (Listed& tensor : listing.tensors) summary.entries.push_back(std::move(tensor.entry));
     return summary;
   });

@@ -79,7 +79,8 @@ std::vector<Tensor> read_tensors(const std::vector<Listed>& tensors, Device devi
     if (tensor.block) continue;
     const Tensor value = tensor.read ? tensor.read() : Tensor();
     if (!value.defined() || value.shape() != tensor.entry.shape) {
-      fail<CheckpointError>("its format gave no tensor of shape {} for {}", tensor.entry.shape, quote(tensor.entry.name));
+      fail<CheckpointError>("its format gave no tensor of shape {} for {}", tensor.entry.shape,
+                            quote(tensor.entry.name));
     }
     results[index] = value.to(tensor.entry.dtype).to(device);
   }

@@ -1,6 +1,10 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "io/json.h"
+#include "io/trace.h"
+#include "nn/restore.h"
+#include "oneflow/api/io/checkpoint.h"
 #include "oneflow/api/nn/module.h"
 #include "oneflow/functional/autograd.h"
 #include "oneflow/functional/internal/tensor_impl.h"
@@ -10,6 +14,7 @@ namespace {
 
 using detail::impl_of;
 using detail::local_of;
+using detail::quote;
 
 /// "3 missing keys (a, b, c)", or nothing for none. A wholly wrong file would otherwise list hundreds.
 std::string describe(std::string_view what, const std::vector<std::string>& items) {
@@ -18,7 +23,7 @@ std::string describe(std::string_view what, const std::vector<std::string>& item
   std::string listed;
   for (size_t i = 0; i < std::min(items.size(), kMostListed); ++i) listed += (i > 0 ? ", " : "") + items[i];
   return fmt::format("; {} {}{}: {}{}", items.size(), what, items.size() == 1 ? "" : "s", listed,
-                     items.size() > kMostListed ? ", ..." : "");
+                     items.size() > kMostListed ? ", ... (ONEFLOW_DEBUG_CHECKPOINT=1 lists all)" : "");
 }
 
 IncompatibleKeys compare_keys(const StateDict& members, const StateDict& state) {
@@ -54,19 +59,54 @@ std::vector<std::string> misfits(const StateDict& members, const StateDict& stat
   return found;
 }
 
-}  // namespace
+std::vector<std::string> names_of(const StateDict& state) {
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : state) names.push_back(name);
+  return names;
+}
 
-IncompatibleKeys Module::load_state_dict(const StateDict& state, LoadStateDictOptions options) {
-  const StateDict members = persistent_members();
+std::string prefix_advice(const StateDict& members, const StateDict& state) {
+  if (const std::string prefix = find_prefix(names_of(state), names_of(members)); !prefix.empty()) {
+    return fmt::format("; the keys are under {0}, so load the file with {{.prefix = {0}}}", quote(prefix));
+  }
+  const std::string prefix = find_prefix(names_of(members), names_of(state));
+  return prefix.empty() ? "" : fmt::format("; the module has these keys under {}, so load that child", quote(prefix));
+}
+
+void trace_keys(const StateDict& members, const StateDict& state, const IncompatibleKeys& keys,
+                const std::vector<std::string>& mismatches) {
+  const detail::Trace trace;
+  if (!trace) return;
+  for (const auto& [name, value] : state) {
+    if (!members.contains(name) || !value.defined() || value.shape() != members.at(name).shape()) continue;
+    const DType dtype = members.at(name).dtype();
+    trace.info("key {} matches{}", quote(name),
+               dtype == value.dtype() ? "" : ", cast from " + to_string(value.dtype()) + " to " + to_string(dtype));
+  }
+  for (const std::string& name : keys.missing_keys) trace.warn("key {} is missing", quote(name));
+  for (const std::string& name : keys.unexpected_keys) trace.warn("key {} is unexpected", quote(name));
+  for (const std::string& mismatch : mismatches) trace.warn("key {}", mismatch);
+  trace.info("load_state_dict: {} matched, {} missing, {} unexpected, {} mismatched",
+             state.size() - keys.unexpected_keys.size() - mismatches.size(), keys.missing_keys.size(),
+             keys.unexpected_keys.size(), mismatches.size());
+}
+
+IncompatibleKeys check_fit(const StateDict& members, const StateDict& state, bool strict) {
   IncompatibleKeys keys = compare_keys(members, state);
+  const std::vector<std::string> mismatches = misfits(members, state);
+  trace_keys(members, state, keys, mismatches);
   const bool nothing_matches = !members.empty() && keys.unexpected_keys.size() == state.size();
   std::string problems = nothing_matches ? "; no key matches" : "";
-  if (options.strict || nothing_matches) {
-    problems += describe("missing key", keys.missing_keys) + describe("unexpected key", keys.unexpected_keys);
+  if ((strict || nothing_matches) && keys.missing_keys.size() + keys.unexpected_keys.size() > 0) {
+    problems += prefix_advice(members, state) + describe("missing key", keys.missing_keys) +
+                describe("unexpected key", keys.unexpected_keys);
   }
-  problems += describe("mismatched tensor", misfits(members, state));
+  problems += describe("mismatched tensor", mismatches);
   detail::require<CheckpointError>(problems.empty(), "load_state_dict: the state does not fit the module{}", problems);
+  return keys;
+}
 
+void copy_values(const StateDict& members, const StateDict& state) {
   const NoGrad no_grad;
   std::unordered_set<const detail::Storage*> own_memory;
   for (const auto& [name, member] : members) own_memory.insert(local_of(member).storage.get());
@@ -76,7 +116,84 @@ IncompatibleKeys Module::load_state_dict(const StateDict& state, LoadStateDictOp
     // A value in the module's own memory, as in a rearranged state_dict(), could be overwritten before it is read.
     copies.emplace_back(members.at(name), own_memory.contains(local_of(value).storage.get()) ? value.clone() : value);
   }
-  for (const auto& [member, value] : copies) member.copy_(value);
+  for (const auto& [member, value] : copies) detail::restore(member, value);
+}
+
+void trace_changes(const StateDict& before, const StateDict& after, const detail::Trace& trace) {
+  for (const auto& [name, value] : before) {
+    if (!after.contains(name)) trace.info("  it removed {}", quote(name));
+  }
+  for (const auto& [name, value] : after) {
+    if (!before.contains(name)) {
+      trace.info("  it added {}", quote(name));
+    } else if (!before.at(name).is_same(value)) {
+      trace.info("  it replaced {}", quote(name));
+    }
+  }
+}
+
+template <class Hook>
+HookHandle add_hook(std::vector<std::shared_ptr<Hook>>& hooks, Hook hook) {
+  detail::require<ValueError>(hook != nullptr, "the load_state_dict hook is empty");
+  std::erase_if(hooks, [](const auto& slot) { return *slot == nullptr; });
+  const std::weak_ptr<Hook> slot = hooks.emplace_back(std::make_shared<Hook>(std::move(hook)));
+  return HookHandle([slot] {
+    if (const auto alive = slot.lock()) *alive = nullptr;
+  });
+}
+
+// Copies, since a hook may add or remove hooks.
+template <class Hook>
+std::vector<Hook> snapshot(const std::vector<std::shared_ptr<Hook>>& slots) {
+  std::vector<Hook> hooks;
+  for (const auto& slot : slots) {
+    if (*slot) hooks.push_back(*slot);
+  }
+  return hooks;
+}
+
+}  // namespace
+
+HookHandle Module::register_load_state_dict_pre_hook(LoadStateDictPreHook hook) {
+  return add_hook(pre_load_hooks_, std::move(hook));
+}
+
+HookHandle Module::register_load_state_dict_post_hook(LoadStateDictPostHook hook) {
+  return add_hook(post_load_hooks_, std::move(hook));
+}
+
+void Module::run_pre_load_hooks(const StateDict& given, std::optional<StateDict>& changed, const std::string& prefix) {
+  for (const LoadStateDictPreHook& hook : snapshot(pre_load_hooks_)) {
+    const detail::Trace trace;
+    trace.info("running a hook before loading module {}", quote(prefix));
+    StateDict& state = changed ? *changed : changed.emplace(given);
+    const StateDict before = trace ? state : StateDict();
+    hook(*this, state, prefix);
+    if (trace) trace_changes(before, state, trace);
+  }
+  for (size_t position = 0; position < child_count(); ++position) {
+    child_at(position).run_pre_load_hooks(given, changed, prefix + children_[position].name + '.');
+  }
+}
+
+void Module::run_post_load_hooks(const IncompatibleKeys& keys, const std::string& prefix) {
+  for (size_t position = 0; position < child_count(); ++position) {
+    child_at(position).run_post_load_hooks(keys, prefix + children_[position].name + '.');
+  }
+  for (const LoadStateDictPostHook& hook : snapshot(post_load_hooks_)) {
+    detail::Trace().info("running a hook after loading module {}", quote(prefix));
+    hook(*this, keys);
+  }
+}
+
+IncompatibleKeys Module::load_state_dict(const StateDict& state, LoadStateDictOptions options) {
+  std::optional<StateDict> changed;
+  run_pre_load_hooks(state, changed, "");
+  const StateDict& values = changed ? *changed : state;
+  const StateDict members = persistent_members();
+  IncompatibleKeys keys = check_fit(members, values, options.strict);
+  copy_values(members, values);
+  run_post_load_hooks(keys, "");
   return keys;
 }
 

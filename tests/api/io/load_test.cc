@@ -108,11 +108,10 @@ TEST_F(Load, NamesWhatTheFileIsInstead) {
   expect_refused("", "it is empty");
   expect_refused("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 102469840\n", "Git LFS pointer");
   expect_refused("\n<!DOCTYPE html><html><title>404</title></html>", "HTML page");
-  expect_refused(R"({"metadata":{},"weight_map":{}})", "JSON text");
-  expect_refused("Entry not found", "not a safetensors file");
+  expect_refused(R"({"model_type":"resnet"})", "JSON text with no weight_map");
+  expect_refused("Entry not found", "unknown format");
   expect_path_refused(data_path("images/baseline.jpg"), "JPEG image");
-  expect_path_refused(data_path("checkpoints/torch_zip.pth"), "zip archive, as torch.save writes");
-  expect_path_refused(data_path("checkpoints/torch_pickle.pth"), "safetensors.torch.save_file(");
+  expect_refused(std::string(4096, '\0'), "unfinished download");
 }
 
 TEST_F(Load, SaysCutOffWhereverTheCutIs) {

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "support/checkpoints.h"
 #include "support/expect.h"
 #include "support/files.h"
 
@@ -100,11 +101,59 @@ TEST_F(Save, KeepsOrderAndValuesOfAnyLayout) {
   EXPECT_THAT(folder.names(), ElementsAre("model.safetensors"));
 }
 
+TEST_F(Save, WritesTorchsFormatAlignedAndKeepsTies) {
+  StateDict state = load(testing::checkpoint_path("dtypes.pth"));
+  for (const auto& [name, tensor] : load(testing::checkpoint_path("layouts.pth"))) state[name] = tensor;
+  for (const char* name : {"m.pt", "m.pth", "m.bin"}) {
+    save(state, folder / name);
+    EXPECT_EQ(inspect_checkpoint(folder / name).format, "torch.save zip");
+    EXPECT_EQ(read_file(folder / name), read_file(folder / "m.pt"));
+  }
+  const StateDict loaded = load(folder / "m.pt");
+  testing::expect_same_tensors(loaded, state);
+  EXPECT_EQ(testing::names(loaded), testing::names(state));
+  EXPECT_EQ(loaded.at("tied").data_ptr(), loaded.at("parameter").data_ptr());
+  for (const char* name : {"int16", "float32", "float64"}) {
+    const std::string data(static_cast<const char*>(state.at(name).data_ptr()), 6 * itemsize(state.at(name).dtype()));
+    EXPECT_EQ(read_file(folder / "m.pt").find(data) % 64, 0) << name;
+  }
+}
+
+StateDict random_state(std::mt19937& random, Container container, int depth) {
+  const std::vector<PlainValue> plain = {{},  true,     -1, INT64_MIN, 0.1,    -0.0,   1e300,
+                                         2.0, INFINITY, "", "pt",      "True", "\"ß\n"};
+  const std::vector<std::string> keys = {"format", "a b", "größe", "7"};
+  StateDict state;
+  for (size_t index = 0, count = 1 + random() % keys.size(); index < count; ++index) {
+    const std::string key = container == Container::dict ? keys[index] : std::to_string(index);
+    const auto choice = random() % (depth < 3 ? 3 : 2);
+    const auto inner = static_cast<Container>(random() % 4);
+    if (choice == 0) state.metadata()[key] = plain[random() % plain.size()];
+    if (choice == 1)
+      state[key] = randint(0, 100, {2, static_cast<int64_t>(random() % 3)}).to(static_cast<DType>(random() % 10)).t();
+    if (choice == 2) state.nest(key, random_state(random, inner, depth + 1), inner);
+  }
+  return state;
+}
+
+TEST_F(Save, AnyNestedStateComesBackTheSame) {
+  std::mt19937 random(::testing::UnitTest::GetInstance()->random_seed() * GTEST_FLAG_GET(shuffle));
+  for (int round = 0; round < 60; ++round) {
+    const StateDict state = random_state(random, Container::dict, 0);
+    const fs::path file = round % 2 == 0 ? path : folder / "m.pth";
+    save(state, file);
+    const StateDict loaded = load(file);
+    testing::expect_same_tensors(loaded, state);
+    EXPECT_EQ(loaded.metadata(), state.metadata());
+    EXPECT_EQ(loaded.nesting(), state.nesting());
+  }
+}
+
 TEST_F(Save, RefusesWhatItCannotWriteAndLeavesNothing) {
   const StateDict good = {{"a", ones({2})}};
-  for (const char* name : {"m.pt", "m.pth", "m.bin"}) {
-    EXPECT_ERROR(save(good, folder / name), CheckpointError, "torch.save's format");
-  }
+  StateDict clashing = good;
+  clashing.metadata()["a"] = 1;
+  EXPECT_ERROR(save(clashing, folder / "m.pt"), CheckpointError, "names both a tensor and a plain value");
   EXPECT_ERROR(save({{"a", Tensor()}}, path), CheckpointError, R"(tensor "a" is undefined)");
   EXPECT_ERROR(save({{"__metadata__", ones({2})}}, path), CheckpointError, "reserves the name");
   EXPECT_ERROR(save({{"\xFF", ones({2})}}, path), CheckpointError, "is not UTF-8");
@@ -129,14 +178,16 @@ TEST_F(Save, KeepsLinksAndPermissions) {
 }
 
 TEST_F(Save, TheOldFileSurvivesAFullDisk) {
-  save({{"old", ones({2})}}, path);
-  const auto save_too_much = [&] {
-    const FileSizeLimit limit(1000, SIG_IGN);
-    save({{"new", ones({1000})}}, path);
-  };
-  EXPECT_ERROR(save_too_much(), CheckpointError, "File too large");
-  EXPECT_TRUE(load(path).contains("old"));
-  EXPECT_THAT(folder.names(), ElementsAre("model.safetensors"));
+  for (const fs::path& file : {path, folder / "model.pth"}) {
+    save({{"old", ones({2})}}, file);
+    const auto save_too_much = [&] {
+      const FileSizeLimit limit(1000, SIG_IGN);
+      save({{"new", ones({1000})}}, file);
+    };
+    EXPECT_ERROR(save_too_much(), CheckpointError, "File too large");
+    EXPECT_TRUE(load(file).contains("old"));
+  }
+  EXPECT_THAT(folder.names(), ElementsAre("model.pth", "model.safetensors"));
 }
 
 using SaveDeathTest = Save;

@@ -86,7 +86,8 @@ Members list_zip(const Source& source) {
   const ZipArchive archive = open_zip(input, ZIP_RDONLY, error_code);
   if (failure) std::rethrow_exception(failure);
   require<IoError>(archive || error_code != ZIP_ER_NOZIP,
-                   "it is cut off: it starts as a zip archive, but has no directory at its end, byte {}", source->size());
+                   "it is cut off: it starts as a zip archive, but has no directory at its end, byte {}",
+                   source->size());
   require<IoError>(archive != nullptr, "it is damaged: its zip directory is invalid (libzip error {})", error_code);
 
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));

@@ -8,8 +8,9 @@ namespace {
 
 // Those that a shard may have come first.
 constexpr const Format* kFormats[] = {
-    &kSafetensors, &kTorchZip,           &kTorchStream,           &kTorchTar,    &kPickleFile,
-    &kShardIndex,  &kOneflowPickleFolder, &kOneflowVariableFolder, &kModelFolder, &kOneflowLegacyFolder};
+    &kSafetensors, &kTorchZip,           &kTorchStream,         &kTorchTar,
+    &kPickleFile,  &kShardIndex,         &kOneflowPickleFolder, &kOneflowVariableFolder,
+    &kModelFolder, &kOneflowLegacyFolder};
 constexpr size_t kShardFormats = 4;
 
 Listing as_listing(CheckpointContents contents) {

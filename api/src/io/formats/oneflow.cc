@@ -62,7 +62,8 @@ class Variables {
     const Source meta = folder_.open((fs::path(name) / "meta").string());
     const Source values = folder_.open((fs::path(name) / "out").string());
     const auto [variable, is_new] = known_.try_emplace({meta.get(), values.get()});
-    if (is_new) variable->second = in_context("variable " + quote(name), [&] { return describe_variable(*meta, values); });
+    if (is_new)
+      variable->second = in_context("variable " + quote(name), [&] { return describe_variable(*meta, values); });
     return variable->second;
   }
 
@@ -121,16 +122,17 @@ Listing list_legacy_folder(const Source& source, const Trace& /*trace*/) {
 
 }  // namespace
 
-const Format kPickleFile = {"OneFlow file", [](const CheckpointSource& source) { return starts_as(source, Content::pickle); },
+const Format kPickleFile = {"OneFlow file",
+                            [](const CheckpointSource& source) { return starts_as(source, Content::pickle); },
                             [](const Source& source, const Trace& /*trace*/) { return list_pickle(source, {}); }};
-const Format kOneflowPickleFolder = {"OneFlow pickle folder",
-                                     [](const CheckpointSource& source) { return is_folder_with(source, "pickled_data"); },
-                                     list_pickle_folder};
+const Format kOneflowPickleFolder = {
+    "OneFlow pickle folder", [](const CheckpointSource& source) { return is_folder_with(source, "pickled_data"); },
+    list_pickle_folder};
 const Format kOneflowVariableFolder = {"OneFlow variable folder",
                                        [](const CheckpointSource& source) { return is_folder_with(source, "meta"); },
                                        list_variable_folder};
-const Format kOneflowLegacyFolder = {"OneFlow legacy folder",
-                                     [](const CheckpointSource& source) { return is_folder_with(source, "snapshot_done"); },
-                                     list_legacy_folder};
+const Format kOneflowLegacyFolder = {
+    "OneFlow legacy folder", [](const CheckpointSource& source) { return is_folder_with(source, "snapshot_done"); },
+    list_legacy_folder};
 
 }  // namespace oneflow::detail

@@ -60,6 +60,7 @@ Listing list(const Source& source, const Trace& /*trace*/) {
 
 }  // namespace
 
-const Format kSafetensors = {"safetensors", [](const CheckpointSource& source) { return starts_as(source, Content::safetensors); }, list};
+const Format kSafetensors = {
+    "safetensors", [](const CheckpointSource& source) { return starts_as(source, Content::safetensors); }, list};
 
 }  // namespace oneflow::detail

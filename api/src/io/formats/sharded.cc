@@ -112,8 +112,8 @@ Listing list_folder(const Source& source, const Trace& trace) {
 
 }  // namespace
 
-const Format kShardIndex = {"shard index", [](const CheckpointSource& source) { return starts_as(source, Content::json); },
-                            list_index};
+const Format kShardIndex = {
+    "shard index", [](const CheckpointSource& source) { return starts_as(source, Content::json); }, list_index};
 const Format kModelFolder = {"model folder", recognise_folder, list_folder};
 
 }  // namespace oneflow::detail

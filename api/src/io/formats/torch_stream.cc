@@ -53,7 +53,8 @@ Listing list(const Source& source, const Trace& /*trace*/) {
   pickle::Externals externals;
   externals.storage = [&](const Value& id) {
     const auto storage = storages.find(key_of(id.at(2)));
-    require<CheckpointError>(storage != storages.end() && storage->second.range.block, "its storage is not in the file");
+    require<CheckpointError>(storage != storages.end() && storage->second.range.block,
+                             "its storage is not in the file");
     if (id.items.size() < 6 || id.at(5).kind == pickle::Kind::none) return storage->second;
     return pickle::part_of(storage->second, id.at(5).at(1).as_size(), id.at(5).at(2).as_size());
   };

@@ -105,7 +105,8 @@ class TarReader {
 
 }  // namespace
 
-const Format kTorchTar = {"torch.save tar", [](const CheckpointSource& source) { return starts_as(source, Content::tar); },
+const Format kTorchTar = {"torch.save tar",
+                          [](const CheckpointSource& source) { return starts_as(source, Content::tar); },
                           [](const Source& source, const Trace& /*trace*/) { return TarReader(source).run(); }};
 
 }  // namespace oneflow::detail

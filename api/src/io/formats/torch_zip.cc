@@ -72,7 +72,7 @@ Listing list(const Source& source, const Trace& /*trace*/) {
 
 }  // namespace
 
-const Format kTorchZip = {"torch.save zip", [](const CheckpointSource& source) { return starts_as(source, Content::zip); },
-                          list};
+const Format kTorchZip = {"torch.save zip",
+                          [](const CheckpointSource& source) { return starts_as(source, Content::zip); }, list};
 
 }  // namespace oneflow::detail

@@ -47,7 +47,8 @@ const Value& Reader::read(Cursor& cursor) {
   memo_.clear();
   while (true) {
     position_ = cursor.position();
-    require<CheckpointError>(cursor.remaining() > 0, "it is cut off: its pickle ends at byte {} with no STOP", position_);
+    require<CheckpointError>(cursor.remaining() > 0, "it is cut off: its pickle ends at byte {} with no STOP",
+                             position_);
     opcode_ = cursor.take<Op>();
     try {
       require<IoError>(++opcode_count_ <= kMaxPickleOpcodes, "it has more than {} opcodes", kMaxPickleOpcodes);

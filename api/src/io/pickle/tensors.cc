@@ -10,12 +10,12 @@ namespace {
 
 // The first ten are in the order of DType.
 constexpr StorageType kStorageTypes[] = {
-    {"BoolStorage", 1, bool_},       {"ByteStorage", 1, uint8},        {"CharStorage", 1, int8},
-    {"ShortStorage", 2, int16},      {"IntStorage", 4, int32},         {"LongStorage", 8, int64},
-    {"HalfStorage", 2, float16},     {"BFloat16Storage", 2, bfloat16}, {"FloatStorage", 4, float32},
-    {"DoubleStorage", 8, float64},   {"UntypedStorage", 1, uint8},     {"ComplexFloatStorage", 8, {}},
-    {"ComplexDoubleStorage", 16, {}}, {"QInt8Storage", 1, {}},         {"QUInt8Storage", 1, {}},
-    {"QInt32Storage", 4, {}},        {"QUInt4x2Storage", 1, {}},       {"QUInt2x4Storage", 1, {}},
+    {"BoolStorage", 1, bool_},        {"ByteStorage", 1, uint8},        {"CharStorage", 1, int8},
+    {"ShortStorage", 2, int16},       {"IntStorage", 4, int32},         {"LongStorage", 8, int64},
+    {"HalfStorage", 2, float16},      {"BFloat16Storage", 2, bfloat16}, {"FloatStorage", 4, float32},
+    {"DoubleStorage", 8, float64},    {"UntypedStorage", 1, uint8},     {"ComplexFloatStorage", 8, {}},
+    {"ComplexDoubleStorage", 16, {}}, {"QInt8Storage", 1, {}},          {"QUInt8Storage", 1, {}},
+    {"QInt32Storage", 4, {}},         {"QUInt4x2Storage", 1, {}},       {"QUInt2x4Storage", 1, {}},
 };
 
 struct OneflowDType {
@@ -25,9 +25,9 @@ struct OneflowDType {
 };
 
 constexpr OneflowDType kOneflowDTypes[] = {
-    {"1", "kChar", int8},       {"2", "kFloat", float32},      {"3", "kDouble", float64}, {"4", "kInt8", int8},
-    {"5", "kInt32", int32},     {"6", "kInt64", int64},        {"7", "kUInt8", uint8},    {"9", "kFloat16", float16},
-    {"11", "kBFloat16", bfloat16}, {"12", "kBool", bool_},     {"17", "kInt16", int16},
+    {"1", "kChar", int8},          {"2", "kFloat", float32}, {"3", "kDouble", float64}, {"4", "kInt8", int8},
+    {"5", "kInt32", int32},        {"6", "kInt64", int64},   {"7", "kUInt8", uint8},    {"9", "kFloat16", float16},
+    {"11", "kBFloat16", bfloat16}, {"12", "kBool", bool_},   {"17", "kInt16", int16},
 };
 
 constexpr std::pair<std::string_view, std::string_view> kUnsupported[] = {
@@ -163,7 +163,8 @@ StorageView part_of(const StorageView& storage, uint64_t offset, uint64_t size) 
 Listed storage_window(const StorageView& storage, const std::optional<Shape>& shape,
                       const std::optional<Strides>& strides, int64_t offset) {
   if (!shape || !strides) return unsupported_tensor(fmt::format("has more than {} dims", kMaxDims));
-  if (!storage.type->dtype) return unsupported_tensor("has the unsupported dtype of " + quote(storage.type->name), *shape);
+  if (!storage.type->dtype)
+    return unsupported_tensor("has the unsupported dtype of " + quote(storage.type->name), *shape);
   // Before PyTorch 0.4 there were no 0-dim tensors, and an empty one had no dims.
   if (shape->empty() && storage.range.size == 0) return strided_window(storage.range, {0}, {1}, 0);
   return strided_window(storage.range, *shape, *strides, offset);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -24,6 +26,11 @@ struct IncompatibleKeys {
 };
 
 class Module;
+
+/// Gets a copy of the whole state to change as it likes. The module's own names in it start with `prefix`.
+using LoadStateDictPreHook = std::function<void(Module& module, StateDict& state, const std::string& prefix)>;
+/// Gets the keys of the whole load that did not match.
+using LoadStateDictPostHook = std::function<void(Module& module, const IncompatibleKeys& keys)>;
 
 /// A subclass of Module. Taking a plain Module by value would slice one off.
 template <class M>
@@ -87,6 +94,10 @@ class ONEFLOW_API Module {
 
   /// Copies the values in, casting them. Throws CheckpointError with every key that does not fit, before changing any.
   IncompatibleKeys load_state_dict(const StateDict& state, LoadStateDictOptions options = {});
+  /// `hook` runs before anything is checked, when this module or one above it is loaded. Parents' hooks come first.
+  HookHandle register_load_state_dict_pre_hook(LoadStateDictPreHook hook);
+  /// `hook` runs once all values are in. Children's hooks come first.
+  HookHandle register_load_state_dict_post_hook(LoadStateDictPostHook hook);
 
   /// Sets the mode of this module and its descendants. A new module is training.
   void train(bool training = true);
@@ -130,10 +141,14 @@ class ONEFLOW_API Module {
   void for_each_module(const std::string& prefix, const Visit& visit) const;
   StateDict unique_members(std::list<Member> Module::* members) const;
   StateDict persistent_members() const;
+  void run_pre_load_hooks(const StateDict& given, std::optional<StateDict>& changed, const std::string& prefix);
+  void run_post_load_hooks(const IncompatibleKeys& keys, const std::string& prefix);
 
   std::list<Member> parameters_;
   std::list<Member> buffers_;
   std::vector<Child> children_;
+  std::vector<std::shared_ptr<LoadStateDictPreHook>> pre_load_hooks_;
+  std::vector<std::shared_ptr<LoadStateDictPostHook>> post_load_hooks_;
   bool training_ = true;
 };
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
-#include "oneflow/functional/tensor.h"
+#include "oneflow/api/optim/optimizer.h"
 
 namespace oneflow::optim {
 
@@ -16,27 +15,22 @@ struct SGDOptions {
 };
 
 /// Stochastic gradient descent by PyTorch's formulas, in one fused pass over the parameters.
-class ONEFLOW_API SGD {
+class ONEFLOW_API SGD : public Optimizer {
  public:
   /// Throws ValueError for no parameters, one that is repeated or no leaf, or an option out of range.
   explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
   SGD(SGD&&) = default;
   SGD& operator=(SGD&&) = default;
 
-  /// Updates the parameters that have a gradient.
-  void step();
-  /// Makes every parameter's grad() undefined.
-  void zero_grad();
-
-  double lr() const { return *lr_; }
-  /// Throws ValueError unless it is finite and not negative.
-  void set_lr(double lr);
+  void step() override;
+  void zero_grad() override;
+  StateDict state_dict() const override;
+  void load_state_dict(const StateDict& state) override;
 
  private:
   std::vector<Tensor> parameters_;
   std::vector<Tensor> momentum_buffers_;
-  SGDOptions options_;
-  std::shared_ptr<double> lr_;  // Shared with the graphs that have captured a step.
+  SGDOptions options_;  // But for its lr.
 };
 
 }  // namespace oneflow::optim

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "oneflow/functional/tensor.h"
+
+namespace oneflow::detail {
+
+/// Overwrites `target` with a saved `value` of its shape, whatever their dtypes and devices. Call it under NoGrad.
+void restore(const Tensor& target, const Tensor& value);
+
+}  // namespace oneflow::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cmath>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "oneflow/api/io/state_dict.h"
+#include "oneflow/core/internal/check.h"
+
+// What optimisers and schedulers share in checking their options and in writing and reading their state.
+
+namespace oneflow::detail {
+
+inline void require_not_negative(std::string_view name, double value) {
+  require<ValueError>(value >= 0 && std::isfinite(value), "{} is {}, but must be finite and not negative", name, value);
+}
+
+template <class T>
+void put_list(StateDict& state, const std::string& name, const std::vector<T>& values) {
+  state.nesting()[name] = Container::list;
+  for (size_t index = 0; index < values.size(); ++index)
+    state.metadata()[fmt::format("{}.{}", name, index)] = values[index];
+}
+
+inline std::vector<int64_t> integer_list(const StateDict& state, std::string_view name) {
+  std::vector<int64_t> values;
+  for (std::string key; state.metadata().contains(key = fmt::format("{}.{}", name, values.size()));) {
+    values.push_back(state.integer(key));
+  }
+  return values;
+}
+
+/// Runs `check`. A value that it misses or refuses becomes a CheckpointError.
+template <class Check>
+auto checking_state(std::string_view owner, const Check& check) {
+  const auto refusal = [&](const Error& error) {
+    return CheckpointError(fmt::format("load_state_dict: the state does not fit {}: {}", owner, error.what()));
+  };
+  try {
+    return check();
+  } catch (const IndexError& error) {
+    throw refusal(error);
+  } catch (const ValueError& error) {
+    throw refusal(error);
+  }
+}
+
+}  // namespace oneflow::detail
