@@ -112,7 +112,7 @@ class Folders : public ::testing::Test {
 
 TEST_F(Folders, OneFlowsVariablesAloneAndByName) {
   const Tensor expected = arange(6, {.dtype = uint8}).reshape({2, 3});
-  copy_in("oneflow/pickle_folder/tensor_1", "fc.weight");
+  copy_in("oneflow/pickle_folder/tensor_6", "fc.weight");
   expect_same_tensors(load(folder / "fc.weight"), {{"tensor", expected}});
   EXPECT_ERROR(load(folder.path()), CheckpointError, "it is a folder with no");
   folder.write("snapshot_done", "");
@@ -146,9 +146,9 @@ TEST_F(Folders, NoNameInAFileReachesOutsideItsFolder) {
     EXPECT_ERROR(load(folder / "set"), CheckpointError, "leads out of the checkpoint's folder");
   }
   copy_in("oneflow/pickle_folder", "flow");
-  copy_in("oneflow/pickle_folder/tensor_1", "other");
+  copy_in("oneflow/pickle_folder/tensor_6", "other");
   std::string pickled = read_file(folder / "flow/pickled_data");
-  folder.write("flow/pickled_data", pickled.replace(pickled.find("tensor_1"), 8, "../other"));
+  folder.write("flow/pickled_data", pickled.replace(pickled.find("tensor_6"), 8, "../other"));
   EXPECT_ERROR(load(folder / "flow"), CheckpointError, "leads out of the checkpoint's folder");
 }
 

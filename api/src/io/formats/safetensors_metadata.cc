@@ -70,8 +70,8 @@ void decode_metadata(Strings strings, Metadata& metadata, Nesting& nesting) {
   KindsReader reader;
   if (const auto kinds = strings.extract(kKindsKey)) parse_json(kinds.mapped(), "list of kinds", reader);
   // It describes the file, and would be a stray key in a state dict that is saved again for PyTorch.
-  if (!reader.kinds.contains("format") && strings.contains("format") && strings["format"] == "pt")
-    strings.erase("format");
+  const auto format = strings.find("format");
+  if (format != strings.end() && format->second == "pt" && reader.kinds["format"] != "str") strings.erase(format);
   for (auto& [name, text] : strings) {
     const auto found = reader.kinds.find(name);
     const std::string_view kind = found == reader.kinds.end() ? std::string_view() : found->second;
