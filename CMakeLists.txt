@@ -3,6 +3,7 @@ project(oneflow VERSION 0.1.0 DESCRIPTION "A small eager tensor runtime" LANGUAG
 
 option(ONEFLOW_BUILD_TOOLS "Build the oneflow command and resnet50_benchmark" ${PROJECT_IS_TOP_LEVEL})
 option(ONEFLOW_BUILD_TESTS "Build the tests and micro-benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(ONEFLOW_BUILD_CUDA "Build the CUDA back end if its libraries are found" ON)
 option(ONEFLOW_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -23,6 +24,9 @@ oneflow_library(core kernels functional api)
 target_compile_definitions(oneflow_core PRIVATE ONEFLOW_VERSION="${PROJECT_VERSION}")
 target_compile_options(oneflow_kernels PRIVATE ${ONEFLOW_KERNEL_OPTIONS})
 
+if(ONEFLOW_BUILD_CUDA)
+  include(cmake/cuda.cmake)
+endif()
 if(ONEFLOW_BUILD_TOOLS)
   add_subdirectory(tools)
 endif()

@@ -15,10 +15,11 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-add_compile_options(-Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONEFLOW_WARNINGS_AS_ERRORS}>:-Werror>)
+set(options -Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONEFLOW_WARNINGS_AS_ERRORS}>:-Werror>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
-  add_compile_options(-Wno-restrict)  # GCC 12 raises it falsely for "text" + std::string.
+  list(APPEND options -Wno-restrict)  # GCC 12 raises it falsely for "text" + std::string.
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 
 # These let loops vectorise and fuse multiply-adds. Unlike -ffast-math, they keep NaN, infinity and the order of sums.
 set(ONEFLOW_KERNEL_OPTIONS -ffp-contract=fast -fno-math-errno -fno-trapping-math)

@@ -13,6 +13,11 @@ install(EXPORT oneflow NAMESPACE oneflow:: FILE oneflowConfig.cmake DESTINATION 
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/oneflowConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/oneflowConfigVersion.cmake DESTINATION ${package_dir})
 
+if(TARGET oneflow_cuda)
+  set_target_properties(oneflow_cuda PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS oneflow_cuda LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
+
 if(ONEFLOW_BUILD_TOOLS)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(oneflow_command resnet50_benchmark PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "oneflow/core/export.h"
+
 // Environment variables. An empty one counts as unset, and a bad value is a ValueError that names the variable.
 // Each call reads the environment again, so a hot path keeps the answer in a static.
 
@@ -12,7 +14,7 @@ namespace oneflow::detail {
 std::optional<std::string> env_string(const char* name);
 
 /// Takes 1, true, on and yes, or 0, false, off and no, in any case.
-bool env_flag(const char* name, bool if_unset = false);
+ONEFLOW_API bool env_flag(const char* name, bool if_unset = false);
 
 /// Takes a decimal integer from `lowest` to `highest`.
 std::optional<int64_t> env_integer(const char* name, int64_t lowest, int64_t highest);

@@ -1,0 +1,73 @@
+# Builds liboneflow_cuda where nvcc, cuBLAS and cuDNN are found. CUDNN_ROOT and NCCL_ROOT name prefixes to look in
+# first, such as the folders nvidia/cudnn and nvidia/nccl of PyTorch's wheels.
+if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
+  find_program(ONEFLOW_NVCC nvcc PATHS /usr/local/cuda/bin)
+  if(NOT ONEFLOW_NVCC)
+    message(STATUS "No nvcc was found, so the CUDA back end is not built")
+    return()
+  endif()
+  set(CMAKE_CUDA_COMPILER ${ONEFLOW_NVCC})
+endif()
+
+# 12.1 lets a kernel take more than 4 KB of arguments, as the optimiser's does.
+find_package(CUDAToolkit 12.1 QUIET)
+
+# Wheels hold only the versioned names of their libraries.
+function(oneflow_find_nvidia name header major)
+  string(TOUPPER ${name} prefix)
+  set(hints ${${prefix}_ROOT} $ENV{${prefix}_ROOT} ${CUDAToolkit_LIBRARY_DIR}/..)
+  find_path(${prefix}_INCLUDE_DIR ${header} HINTS ${hints} PATH_SUFFIXES include)
+  find_library(${prefix}_LIBRARY lib${name}.so.${major} HINTS ${hints} PATH_SUFFIXES lib lib64)
+  if(${prefix}_INCLUDE_DIR AND ${prefix}_LIBRARY)
+    add_library(NVIDIA::${name} SHARED IMPORTED)
+    set_target_properties(NVIDIA::${name} PROPERTIES IMPORTED_LOCATION ${${prefix}_LIBRARY}
+                                                     INTERFACE_INCLUDE_DIRECTORIES ${${prefix}_INCLUDE_DIR})
+  endif()
+endfunction()
+oneflow_find_nvidia(cudnn cudnn.h 9)
+oneflow_find_nvidia(nccl nccl.h 2)
+
+if(NOT TARGET CUDA::cublas OR NOT TARGET NVIDIA::cudnn)
+  message(WARNING "The CUDA back end is not built: it needs CUDA 12.1 or newer with cuBLAS, and cuDNN 9 (set CUDNN_ROOT)")
+  return()
+endif()
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+                  OUTPUT_VARIABLE capabilities RESULT_VARIABLE no_gpu ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" architectures "${capabilities}")
+  list(TRANSFORM architectures REPLACE "\\." "")
+  list(REMOVE_DUPLICATES architectures)
+  if(no_gpu OR NOT architectures)
+    set(architectures 90)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "Each gets machine code, and PTX for newer GPUs")
+endif()
+if(NOT CMAKE_CUDA_HOST_COMPILER)
+  set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})
+endif()
+enable_language(CUDA)
+
+set(cuda_folder ${PROJECT_SOURCE_DIR}/kernels/src/cuda)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${cuda_folder}/*.cc)
+file(GLOB ONEFLOW_CUDA_KERNEL_SOURCES CONFIGURE_DEPENDS ${cuda_folder}/device/*.cu)
+
+# The host side, which the tests' emulation links too. It uses liboneflow's exports, and holds no copy of its state.
+add_library(oneflow_cuda_host OBJECT ${host_sources})
+target_include_directories(oneflow_cuda_host PUBLIC ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/kernels/src)
+target_include_directories(oneflow_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(oneflow_cuda_host PUBLIC oneflow fmt::fmt NVIDIA::cudnn)
+target_link_options(oneflow_cuda_host INTERFACE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:--exclude-libs,ALL)
+list(JOIN CMAKE_CUDA_ARCHITECTURES ", " architecture_names)
+set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINITIONS
+                            "ONEFLOW_VERSION=\"${PROJECT_VERSION}\";ONEFLOW_CUDA_ARCHITECTURES=\"${architecture_names}\"")
+
+add_library(oneflow_cuda MODULE ${ONEFLOW_CUDA_KERNEL_SOURCES})
+target_link_libraries(oneflow_cuda PRIVATE oneflow_cuda_host CUDA::cublas)
+set_target_properties(oneflow_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
+# CMake 3.25 knows no C++20 for nvcc, and would ask for it on behalf of liboneflow.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+set_target_properties(oneflow_cuda PROPERTIES CUDA_STANDARD 20)
+target_compile_options(oneflow_cuda PRIVATE --expt-relaxed-constexpr
+                                            $<$<BOOL:${ONEFLOW_WARNINGS_AS_ERRORS}>:--Werror=all-warnings>)

@@ -1,0 +1,99 @@
+// The entry point of liboneflow_cuda.
+#include <cublas_v2.h>
+#include <cudnn.h>
+
+#include <string_view>
+
+#include "cuda/runtime/capture.h"
+#include "cuda/runtime/faults.h"
+#include "cuda/runtime/stream.h"
+#include "cuda/tables.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail::gpu {
+namespace {
+
+std::string cuda_version(int number) { return fmt::format("{}.{}", number / 1000, number % 1000 / 10); }
+
+template <class Property>
+std::string library_version(Property property) {
+  int parts[3] = {};
+  property(MAJOR_VERSION, &parts[0]);
+  property(MINOR_VERSION, &parts[1]);
+  property(PATCH_LEVEL, &parts[2]);
+  return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
+}
+
+class Backend final : public GpuBackend {
+ public:
+  const GpuTables& tables() override { return tables_; }
+
+  std::vector<cuda::Finding> describe() override {
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    return {{"CUDA architectures", ONEFLOW_CUDA_ARCHITECTURES},
+            {"CUDA runtime", cuda_version(CUDART_VERSION)},
+            {"cuBLAS", library_version(cublasGetProperty)},
+            {"cuDNN", library_version(cudnnGetProperty)},
+            {"NVIDIA driver", driver == 0 ? "missing" : "supports CUDA " + cuda_version(driver)}};
+  }
+
+  int device_count() override { return gpu_count(); }
+
+  // Only a launch shows whether this build holds code that the GPU and its driver can run.
+  void open(int device) override {
+    if (active_capture()) return;  // Its ops will be refused as being on another GPU.
+    const LocalTensor probe{Meta::contiguous({}, uint8),
+                            Storage::allocate(1, Device(DeviceType::cuda, device), allocator(device))};
+    try {
+      copy({.scalar = 0}, probe);
+    } catch (const DeviceError& error) {
+      const cuda::DeviceProperties& gpu = properties_of(device);
+      fail<DeviceError>("{}; the back end was built for architectures {}, and this GPU's is {}{}", error.what(),
+                        ONEFLOW_CUDA_ARCHITECTURES, gpu.major, gpu.minor);
+    }
+  }
+
+  cuda::DeviceProperties properties(int device) override { return properties_of(device); }
+
+  void synchronize(int device) override {
+    wait_for_device(device);
+    throw_recorded_fault();
+  }
+
+  Allocator& allocator(int device) override { return gpu::current_stream(device)->pool(); }
+  Allocator& pinned_allocator() override { return pinned_pool(); }
+
+  std::shared_ptr<GpuStream> new_stream(int device) override { return gpu::new_stream(device); }
+  std::shared_ptr<GpuStream> current_stream(int device) override { return gpu::current_stream(device); }
+  void set_current_stream(std::shared_ptr<GpuStream> stream) noexcept override {
+    gpu::set_current_stream(std::static_pointer_cast<Stream>(std::move(stream)));
+  }
+
+  std::unique_ptr<GpuGraph> capture(int device, const std::function<void()>& step) override {
+    return capture_graph(device, step);
+  }
+
+ private:
+  GpuTables tables_ = {.kernels = {.elementwise = {copy, unary, binary, where, arange},
+                                   .index = index_kernels(),
+                                   .linear = {matmul, conv2d, conv2d_input_grad, conv2d_weight_grad},
+                                   .norm = norm_kernels(),
+                                   .optim = optim_kernels(),
+                                   .pool = pool_kernels(),
+                                   .random = random_kernels(),
+                                   .reduce = reduce_kernels(),
+                                   .softmax = softmax_kernels()},
+                       .transfer = transfer,
+                       .collectives = nullptr};
+};
+
+}  // namespace
+
+extern "C" ONEFLOW_API GpuBackend* oneflow_cuda_backend(const char* version) {
+  if (std::string_view(version) != ONEFLOW_VERSION) return nullptr;
+  static auto* const backend = new Backend;
+  return backend;
+}
+
+}  // namespace oneflow::detail::gpu

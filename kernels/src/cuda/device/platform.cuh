@@ -1,0 +1,29 @@
+#pragma once
+
+#include "cuda/runtime/status.h"
+
+// All that the kernels need of nvcc beyond its built-in names. The tests' emulation puts its own file in this one's
+// place, so include it by its full path.
+namespace oneflow::detail::gpu {
+
+/// Every block is one row of this many threads.
+inline constexpr int kThreads = 256;
+
+template <class Kernel>
+__global__ void __launch_bounds__(kThreads) run_kernel(const __grid_constant__ Kernel kernel) {
+  kernel();
+}
+
+template <class Kernel>
+void launch_on(cudaStream_t stream, dim3 grid, const Kernel& kernel) {
+  run_kernel<<<grid, kThreads, 0, stream>>>(kernel);
+  check(cudaGetLastError(), "launching a kernel");
+}
+
+/// `address` is aligned for a `T`.
+template <class T>
+__device__ T* aligned_as(const void* address) {
+  return static_cast<T*>(const_cast<void*>(address));
+}
+
+}  // namespace oneflow::detail::gpu

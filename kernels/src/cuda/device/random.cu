@@ -1,0 +1,68 @@
+#include "cuda/device/access.cuh"
+#include "cuda/runtime/capture.h"
+#include "cuda/tables.h"
+#include "oneflow/kernels/scalar/distributions.h"
+
+namespace oneflow::detail::gpu {
+namespace {
+
+struct Counter {
+  uint64_t seed;
+  uint64_t index;
+};
+
+/// A thread for each block of Philox bits.
+template <class Distribution>
+struct Sample {
+  Distribution distribution;
+  Counter counter;
+  const Counter* replayed;  ///< Takes the place of `counter` in a graph.
+  ShardPosition shard;
+  typename Distribution::Element* out;
+  int64_t count;
+
+  __device__ void operator()(int64_t block) const {
+    const Counter used = replayed ? *replayed : counter;
+    const int64_t first = block * Distribution::kCount;
+    const int64_t end = first + Distribution::kCount < count ? first + Distribution::kCount : count;
+    scalar::sample(distribution, {used.seed, used.index}, shard, first, end, out);
+  }
+};
+
+// The first replay uses the draw that the capture took, so the numbers are those of eager steps.
+const Counter* counter_for_replays(RandomDraw draw) {
+  Capture* capture = active_capture();
+  if (!capture) return nullptr;
+  return capture->parameter<Counter>([draw, is_first = true]() mutable {
+    const RandomDraw used = std::exchange(is_first, false) ? draw : draw.source->next();
+    return Counter{used.seed, used.index};
+  });
+}
+
+template <class Distribution>
+void fill(RandomDraw draw, const Distribution& distribution, const ShardPosition& shard, const LocalTensor& out) {
+  const Queue queue(out.device());
+  for_each(queue, 0, ceil_div(out.numel(), Distribution::kCount),
+           Sample<Distribution>{distribution, {draw.seed, draw.index}, counter_for_replays(draw), shard,
+                                queue.write<typename Distribution::Element>(out), out.numel()});
+}
+
+void uniform(RandomDraw draw, double low, double high, const ShardPosition& shard, const LocalTensor& out) {
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Uniform<T>{low, high}, shard, out); });
+}
+
+void normal(RandomDraw draw, double mean, double std, const ShardPosition& shard, const LocalTensor& out) {
+  visit_floating(out.dtype, [&]<class T>() { fill(draw, scalar::Normal<T>{mean, std}, shard, out); });
+}
+
+void integers(RandomDraw draw, int64_t low, int64_t high, const ShardPosition& shard, const LocalTensor& out) {
+  fill(draw, scalar::Integers{low, high}, shard, out);
+}
+
+void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), {}, out); }
+
+}  // namespace
+
+RandomKernels random_kernels() { return {uniform, normal, integers, permutation}; }
+
+}  // namespace oneflow::detail::gpu

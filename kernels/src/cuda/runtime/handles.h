@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "cuda/runtime/status.h"
+
+namespace oneflow::detail::gpu {
+
+/// The calling thread's cuBLAS or cuDNN handle on `device`. Handles are slow to make and destroying one waits for the
+/// whole GPU, so a thread that ends leaves its own to the next.
+template <class Handle, Handle (*create)()>
+Handle thread_handle(int device) {
+  struct Spares {
+    std::mutex mutex;
+    std::multimap<int, Handle> handles;
+  };
+  static auto* const spares = new Spares;
+  struct Lease {
+    std::map<int, Handle> handles;
+    ~Lease() {
+      const std::lock_guard lock(spares->mutex);
+      spares->handles.merge(handles);
+    }
+  };
+  thread_local Lease lease;
+
+  if (const auto held = lease.handles.find(device); held != lease.handles.end()) return held->second;
+  const std::lock_guard lock(spares->mutex);
+  if (auto spare = spares->handles.extract(device)) return lease.handles.insert(std::move(spare)).position->second;
+  const OutsideCapture allowed;
+  use_device(device);
+  return lease.handles.emplace(device, create()).first->second;
+}
+
+}  // namespace oneflow::detail::gpu

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <array>
+#include <list>
+#include <mutex>
+#include <unordered_map>
+#include <vector>
+
+#include "cuda/runtime/event.h"
+#include "oneflow/core/internal/allocator.h"
+#include "oneflow/core/internal/arena.h"
+#include "oneflow/core/internal/storage.h"
+
+namespace oneflow::detail::gpu {
+
+class Pool;
+
+/// All the memory of one GPU, or all pinned host memory. Its mutex guards its pools too.
+struct Heap {
+  static constexpr int kPinned = -1;
+
+  int device = kPinned;
+  std::mutex mutex;
+  MemoryStats stats;
+  std::vector<Pool*> pools;
+};
+
+/// The cached memory of one stream. A freed block is handed out again at once, since the stream runs its next user
+/// after its last. Only a block that other streams have used waits, for an event on each.
+class Pool final : public Allocator {
+ public:
+  explicit Pool(Heap& heap);
+
+  void* allocate(size_t bytes) override;
+  void deallocate(void* block, size_t bytes) noexcept override;
+  // These three cover the whole heap.
+  MemoryStats stats() override;
+  void reset_peak() override;
+  void release_cached() override;
+
+  /// Notes that `storage` is used on a stream that is not its pool's. Wrapped memory is the caller's to keep alive.
+  static void note_use(const Storage& storage, const Stream& stream);
+
+  /// A graph replays on the addresses that it was captured with, so it needs an empty pool that then gives nothing
+  /// back. Returns whether this one was empty.
+  bool try_reserve_for_graph();
+  void end_reservation();
+  /// Has bump_versions() cover `storage` for as long as that lives.
+  void note_rewritten(Storage& storage);
+  void bump_versions();
+
+ private:
+  struct Waiting {
+    void* block;
+    size_t bytes;
+    std::list<Event> events;
+  };
+
+  Arena& arena_for(size_t bytes);
+  void* try_allocate(size_t bytes);
+  void collect_waiting();
+  void release_empty_segments();
+
+  Heap& heap_;
+  std::array<Arena, 2> arenas_;  ///< Small blocks live apart, or one of them would keep a large segment from release.
+  std::unordered_map<void*, std::vector<const Stream*>> other_users_;
+  std::list<Waiting> waiting_;
+  std::unordered_map<void*, Storage*> rewritten_;
+  bool is_reserved_ = false;
+};
+
+/// Pinned host memory belongs to no stream, so each of its uses is noted.
+Pool& pinned_pool();
+
+}  // namespace oneflow::detail::gpu
