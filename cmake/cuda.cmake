@@ -64,7 +64,9 @@ set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINIT
 
 add_library(oneflow_cuda MODULE ${ONEFLOW_CUDA_KERNEL_SOURCES})
 target_link_libraries(oneflow_cuda PRIVATE oneflow_cuda_host CUDA::cublas)
-set_target_properties(oneflow_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static)
+# Linters read the kernels through the emulation's compile commands.
+set_target_properties(oneflow_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static
+                                              EXPORT_COMPILE_COMMANDS OFF)
 # CMake 3.25 knows no C++20 for nvcc, and would ask for it on behalf of liboneflow.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
 set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)

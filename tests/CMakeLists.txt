@@ -51,6 +51,15 @@ endif()
 add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1)
 set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
+if(TARGET oneflow_cuda)
+  add_subdirectory(emulation)
+  oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
+  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1)
+  set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
+  set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)
+  set_tests_properties(op_tests_cuda PROPERTIES ENVIRONMENT "${emulated};ONEFLOW_TEST_DEVICE=cuda" LABELS emulated)
+endif()
+
 add_test(NAME installed_package
          COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/installed
                  -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}

@@ -99,7 +99,9 @@ void multiply(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out
 }  // namespace
 
 void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
-  const auto run = out.dtype == float64 ? multiply<double> : is_floating_point(out.dtype) ? multiply<float> : integer_matmul;
+  const auto run = out.dtype == float64           ? multiply<double>
+                   : is_floating_point(out.dtype) ? multiply<float>
+                                                  : integer_matmul;
   run(batched(a), batched(b), batched(out));
 }
 

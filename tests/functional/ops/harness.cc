@@ -5,11 +5,15 @@
 
 #include "functional/ops/compare.h"
 
+#include "oneflow/core/cuda.h"
+
 namespace oneflow::op_tests {
 namespace {
 
 // The tolerances are those of plain sums. Winograd rounds more, and kernel_tests holds it to a bound of its own.
 const int kDirectConvolution = setenv("ONEFLOW_CPU_CONV", "direct", 0);
+// The same goes for TF32.
+const bool kFullPrecision = (cuda::set_math_options({.tf32_convolution = false}), true);
 
 }  // namespace
 

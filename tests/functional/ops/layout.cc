@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "functional/ops/reference.h"
+
 #include "oneflow/functional/creation.h"
 
 namespace oneflow::op_tests {
@@ -9,7 +11,7 @@ namespace {
 
 Tensor spoiled(const Shape& shape, DType dtype) {
   const Scalar value = is_floating_point(dtype) ? Scalar(NAN) : dtype == bool_ ? Scalar(true) : Scalar(113);
-  return full(shape, value, {.dtype = dtype});
+  return full(shape, value, {.dtype = dtype, .device = test_device()});
 }
 
 /// `order` lists the dims as they come in memory, outermost first.

@@ -67,6 +67,11 @@ Case parse_case(const nlohmann::json& line, const std::string& source) {
 
 }  // namespace
 
+Device test_device() {
+  const char* name = std::getenv("ONEFLOW_TEST_DEVICE");
+  return name ? Device(name) : Device();
+}
+
 Stored parse_stored(const std::string& text) {
   const size_t open = text.find('[');
   const size_t close = text.find(']');
@@ -100,7 +105,7 @@ Digest Stored::digest() const {
 Tensors Case::make_inputs(DType dtype) const {
   Tensors tensors;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    tensors.push_back(inputs[i].tensor().to(inputs[i].dtype == float64 ? dtype : inputs[i].dtype));
+    tensors.push_back(inputs[i].tensor().to(inputs[i].dtype == float64 ? dtype : inputs[i].dtype).to(test_device()));
     if (!grads.empty() && grads[i]) tensors.back().requires_grad_();
   }
   return tensors;
@@ -124,7 +129,9 @@ const std::map<std::string, std::vector<Case>>& reference_cases() {
 }
 
 Tensor seed_for(const Tensor& output) {
-  return tensor(draw(output.numel(), kSeeds, kSeedSalt).data(), float64, output.shape()).to(output.dtype());
+  return tensor(draw(output.numel(), kSeeds, kSeedSalt).data(), float64, output.shape())
+      .to(output.dtype())
+      .to(test_device());
 }
 
 Digest digest_of(const Tensor& tensor) {

@@ -16,6 +16,9 @@ namespace oneflow::op_tests {
 inline constexpr DType kFloats[] = {float64, float32, float16, bfloat16};
 inline constexpr DType kDTypes[] = {bool_, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64};
 
+/// Where the checks run: the CPU, or what ONEFLOW_TEST_DEVICE names.
+Device test_device();
+
 /// A weighted sum that stands for a large tensor.
 struct Digest {
   double sum;

@@ -2,6 +2,7 @@
 
 #include "functional/ops/compare.h"
 #include "functional/ops/harness.h"
+#include "oneflow/core/cuda.h"
 #include "support/expect.h"
 
 namespace oneflow::op_tests {
@@ -9,7 +10,8 @@ namespace {
 
 Tensors make_inputs(const Refusal& refusal) {
   Tensors inputs;
-  for (const Filled& x : refusal.inputs) inputs.push_back(full(x.shape, x.value, {.dtype = x.dtype}));
+  for (const Filled& x : refusal.inputs)
+    inputs.push_back(full(x.shape, x.value, {.dtype = x.dtype, .device = test_device()}));
   return inputs;
 }
 
@@ -17,13 +19,17 @@ OP_CHECK(Refusals, !op.refuses.empty()) {
   for (const Refusal& refusal : op.refuses) {
     SCOPED_TRACE(refusal.message);
     const Tensors inputs = make_inputs(refusal);
+    bool has_run = false;
     try {
       refusal.call ? refusal.call(inputs) : void(op.call(inputs));
+      has_run = true;
+      if (test_device().is_cuda()) cuda::synchronize(test_device());
       ADD_FAILURE() << "nothing was thrown";
     } catch (const Error& error) {
       EXPECT_TRUE(refusal.has_type(error)) << "the wrong type was thrown, with: " << error.what();
       EXPECT_THAT(error.what(), testing::HasSubstr(refusal.message));
     }
+    if (has_run) continue;  // A GPU finds a bad value while it writes.
     const Tensors originals = make_inputs(refusal);
     for (size_t i = 0; i < inputs.size(); ++i) EXPECT_TRUE(is_close(inputs[i], originals[i])) << "input " << i;
   }

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "functional/ops/compare.h"
+#include "functional/ops/reference.h"
 
 namespace oneflow::op_tests {
 namespace {
@@ -36,7 +37,7 @@ TEST(HalfCasts, EveryBitPatternWidensExactly) {
       const double value = rest < format.infinity() ? format.value(rest) : rest == format.infinity() ? INFINITY : NAN;
       expected.push_back(bits == rest ? value : -value);
     }
-    const Tensor halves = tensor(patterns.data(), format.dtype, {0x10000});
+    const Tensor halves = tensor(patterns.data(), format.dtype, {0x10000}, {.device = test_device()});
     for (const DType wide : {float32, float64}) {
       EXPECT_TRUE(is_close(halves.to(wide), tensor(expected), {.signed_zeros = true})) << format.dtype << ", " << wide;
     }
@@ -60,7 +61,7 @@ TEST(HalfCasts, EveryMidpointRoundsToEvenAndItsNeighboursToNearest) {
     }
     const Shape shape{std::ssize(values)};
     for (const DType wide : {float32, float64}) {
-      const Tensor halves = tensor(values).to(wide).to(format.dtype);
+      const Tensor halves = tensor(values).to(test_device()).to(wide).to(format.dtype).to(Device());
       EXPECT_TRUE(is_close(tensor(halves.data_ptr(), int16, shape), tensor(expected.data(), int16, shape)))
           << wide << " to " << format.dtype;
     }

@@ -81,7 +81,7 @@ bool has_gradient(const Op& op) {
 double objective(const Op& op, Tensors inputs, size_t input, int64_t element, double step) {
   const NoGrad no_grad;
   for (Tensor& x : inputs) x = x.clone();
-  inputs[input].data_ptr<double>()[element] += step;
+  inputs[input].view({-1})[element].add_(step);
   const Tensor output = op.call(inputs)[0];
   const std::vector<double> values = output.to_vector<double>();
   const std::vector<double> seeds = seed_for(output).to_vector<double>();

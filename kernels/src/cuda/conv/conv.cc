@@ -27,20 +27,20 @@ const ConvPlan* plan_for(ConvPass pass, const ConvParams& params, const LocalTen
   };
   const cuda::MathOptions options = cuda::math_options();
   // Steps that are never taken may be of any size, so they are cut down.
-  return ConvPlan::find(
-      {.x = sizes(x),
-       .weight = sizes(weight),
-       .y = sizes(y),
-       .stride = pair(std::min(params.stride.height, height), std::min(params.stride.width, width)),
-       .padding = pair(params.padding.height, params.padding.width),
-       .dilation = pair(weight.shape[2] == 1 ? 1 : params.dilation.height, weight.shape[3] == 1 ? 1 : params.dilation.width),
-       .groups = static_cast<int>(params.groups),
-       .device = static_cast<int16_t>(x.device().index()),
-       .dtype = x.dtype,
-       .pass = pass,
-       .tf32 = options.tf32_convolution,
-       .deterministic = options.deterministic,
-       .benchmark = options.benchmark && !options.deterministic});
+  return ConvPlan::find({.x = sizes(x),
+                         .weight = sizes(weight),
+                         .y = sizes(y),
+                         .stride = pair(std::min(params.stride.height, height), std::min(params.stride.width, width)),
+                         .padding = pair(params.padding.height, params.padding.width),
+                         .dilation = pair(weight.shape[2] == 1 ? 1 : params.dilation.height,
+                                          weight.shape[3] == 1 ? 1 : params.dilation.width),
+                         .groups = static_cast<int>(params.groups),
+                         .device = static_cast<int16_t>(x.device().index()),
+                         .dtype = x.dtype,
+                         .pass = pass,
+                         .tf32 = options.tf32_convolution,
+                         .deterministic = options.deterministic,
+                         .benchmark = options.benchmark && !options.deterministic});
 }
 
 LocalTensor images(LocalTensor batch, int64_t first, int64_t count) {

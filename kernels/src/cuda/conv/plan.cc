@@ -16,7 +16,8 @@ constexpr int kMostAlgorithms = 32;  // Each may be listed once for every math t
 
 void check_cudnn(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_SUCCESS) return;
-  require<OutOfMemoryError>(status != CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED, "cuDNN ran out of GPU memory");
+  require<OutOfMemoryError>(status != CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED,
+                            "cuDNN ran out of GPU memory");
   char detail[512] = {};
   cudnnGetLastErrorString(detail, sizeof(detail));
   fail<DeviceError>("cuDNN failed: {} {}", cudnnGetErrorString(status), std::string_view(detail));
@@ -87,7 +88,8 @@ ConvPlan::ConvPlan(const ConvProblem& problem)
 bool ConvPlan::describe() {
   const cudnnDataType_t type = data_type(problem_.dtype);
   const auto tensor = [&](cudnnTensorDescriptor_t descriptor, const std::array<int, 4>& size) {
-    return is_supported(cudnnSetTensor4dDescriptor(descriptor, CUDNN_TENSOR_NHWC, type, size[0], size[1], size[2], size[3]));
+    return is_supported(
+        cudnnSetTensor4dDescriptor(descriptor, CUDNN_TENSOR_NHWC, type, size[0], size[1], size[2], size[3]));
   };
   const auto& [x, weight, y, stride, padding, dilation] =
       std::tie(problem_.x, problem_.weight, problem_.y, problem_.stride, problem_.padding, problem_.dilation);
@@ -103,7 +105,8 @@ bool ConvPlan::describe() {
 // Enough for the fast algorithms, which may copy their operands, but not for the FFT ones that ask for gigabytes.
 size_t ConvPlan::workspace_limit() const {
   const DType dtype = problem_.dtype;
-  const size_t operands = byte_size(problem_.x, dtype) + byte_size(problem_.weight, dtype) + byte_size(problem_.y, dtype);
+  const size_t operands =
+      byte_size(problem_.x, dtype) + byte_size(problem_.weight, dtype) + byte_size(problem_.y, dtype);
   return std::max(size_t{256} << 20, 3 * operands);
 }
 
@@ -183,13 +186,16 @@ bool ConvPlan::try_algorithm(const Queue& queue, const Algorithm& algorithm) {
   cudnnStatus_t status;
   if (problem_.pass == ConvPass::forward) {
     status = cudnnGetConvolutionForwardWorkspaceSize(handle, x_.get(), weight_.get(), conv_.get(), y_.get(),
-                                                     static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.id), &workspace_bytes_);
+                                                     static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.id),
+                                                     &workspace_bytes_);
   } else if (problem_.pass == ConvPass::input_grad) {
     status = cudnnGetConvolutionBackwardDataWorkspaceSize(handle, weight_.get(), y_.get(), conv_.get(), x_.get(),
-                                                          static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.id), &workspace_bytes_);
+                                                          static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm.id),
+                                                          &workspace_bytes_);
   } else {
     status = cudnnGetConvolutionBackwardFilterWorkspaceSize(handle, x_.get(), y_.get(), conv_.get(), weight_.get(),
-                                                            static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.id), &workspace_bytes_);
+                                                            static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm.id),
+                                                            &workspace_bytes_);
   }
   if (status != CUDNN_STATUS_SUCCESS || workspace_bytes_ > workspace_limit()) return false;
   algorithm_ = algorithm.id;
@@ -211,7 +217,8 @@ void ConvPlan::run(const Queue& queue, const ConvData& data, bool accumulate) co
   } else if (problem_.pass == ConvPass::input_grad) {
     check_cudnn(cudnnConvolutionBackwardData(handle, factor(true), weight_.get(), data.weight, y_.get(), data.y,
                                              conv_.get(), static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
-                                             workspace->data(), workspace_bytes_, factor(accumulate), x_.get(), data.x));
+                                             workspace->data(), workspace_bytes_, factor(accumulate), x_.get(),
+                                             data.x));
   } else {
     check_cudnn(cudnnConvolutionBackwardFilter(handle, factor(true), x_.get(), data.x, y_.get(), data.y, conv_.get(),
                                                static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_),

@@ -73,7 +73,8 @@ void run(BinaryOp op, const Element& a, const Element& b, Scalar alpha, const Lo
     function.fault = {Fault::Kind::division, name.data(), name.size(), 0, 0};
   }
   int64_t done = 0;
-  if constexpr (std::is_same_v<Real, float>) done = run_packs(function.op, function.alpha, queue, operands, out.numel());
+  if constexpr (std::is_same_v<Real, float>)
+    done = run_packs(function.op, function.alpha, queue, operands, out.numel());
   map_elements(queue, operands, done, out.numel(), function);
 }
 

@@ -31,7 +31,9 @@ struct Tiling {
   __device__ static int lane() { return static_cast<int>(threadIdx.x) / kWidth; }
   __device__ static int64_t tile_start() { return int64_t{blockIdx.x} * kChannels; }
   // The offsets of the thread's packs.
-  __device__ int64_t first() const { return (int64_t{blockIdx.y} * kDepth + lane()) * channels + tile_start() + in_tile(); }
+  __device__ int64_t first() const {
+    return (int64_t{blockIdx.y} * kDepth + lane()) * channels + tile_start() + in_tile();
+  }
   __device__ int64_t step() const { return int64_t{gridDim.y} * kDepth * channels; }
   __device__ int64_t end() const { return tile_start() + in_tile() < channels ? rows * channels : 0; }
 };
@@ -165,7 +167,8 @@ void launch_summing(const Queue& queue, const Tiling<kCount>& tiling, const Make
   const int64_t shares = tiling.shares(8, std::min(4 * queue.multiprocessors(), Queue::kCounters));
   const Ref<Storage> scratch =
       queue.scratch(shares > 1 ? tiling.tiles() * shares * ChannelTotals<kCount>::kColumns * sizeof(double) : 0);
-  launch(queue, tiling.tiles(), shares, make(ChannelTotals<kCount>{reinterpret_cast<double*>(scratch->data()), queue.counters()}));
+  launch(queue, tiling.tiles(), shares,
+         make(ChannelTotals<kCount>{reinterpret_cast<double*>(scratch->data()), queue.counters()}));
 }
 
 template <int kCount, class Kernel>

@@ -47,7 +47,8 @@ void copy_into(const Element& source, const LocalTensor& out) {
   const int64_t count = out.numel();
   int64_t done = 0;
   if constexpr (scalar::Floating<Real>) {
-    done = visit_floating(operands.in[0].dtype, [&]<class In>() { return map_packs<In, Out>(queue, operands, count, Identity()); });
+    done = visit_floating(operands.in[0].dtype,
+                          [&]<class In>() { return map_packs<In, Out>(queue, operands, count, Identity()); });
   } else {
     done = map_packs<Out, Out>(queue, operands, count, Identity());
   }
@@ -69,7 +70,8 @@ void copy(const Element& source, const LocalTensor& out) {
 void where(const LocalTensor& condition, const Element& a, const Element& b, const LocalTensor& out) {
   const Queue queue(out.device());
   visit_dtype(out.dtype, [&]<class T>() {
-    map_elements(queue, operands_of<Compute<T>>(queue, std::array{Element{&condition}, a, b}, out), 0, out.numel(), Select());
+    map_elements(queue, operands_of<Compute<T>>(queue, std::array{Element{&condition}, a, b}, out), 0, out.numel(),
+                 Select());
   });
 }
 

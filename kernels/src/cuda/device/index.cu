@@ -18,9 +18,12 @@ struct Pairing {
   __device__ int64_t offset_of(int64_t value) const { return (value < 0 ? value + size : value) * stride; }
 };
 
-int64_t byte_stride(const Meta& meta, int dim) { return meta.strides[dim] * static_cast<int64_t>(itemsize(meta.dtype)); }
+int64_t byte_stride(const Meta& meta, int dim) {
+  return meta.strides[dim] * static_cast<int64_t>(itemsize(meta.dtype));
+}
 
-Pairing pairing(const Queue& queue, const Meta& listed, const LocalTensor& index, const Meta& indexed, int dim, bool wrap) {
+Pairing pairing(const Queue& queue, const Meta& listed, const LocalTensor& index, const Meta& indexed, int dim,
+                bool wrap) {
   Meta origin{listed.shape, indexed.strides, indexed.dtype};
   origin.strides[dim] = 0;
   return {Walk<3>({&listed, &index, &origin}), queue.read(index), indexed.shape[dim], byte_stride(indexed, dim), wrap};
@@ -52,7 +55,10 @@ void gather(std::string_view op, const LocalTensor& x, int dim, const LocalTenso
   const Queue queue(out.device());
   const auto run = [&]<class Bits>(Bits) {
     for_each(queue, 0, out.numel(),
-             Gather<Bits>{pairing(queue, out, index, x, dim, wrap), queue.read(x), queue.write(out), queue.fault_record(),
+             Gather<Bits>{pairing(queue, out, index, x, dim, wrap),
+                          queue.read(x),
+                          queue.write(out),
+                          queue.fault_record(),
                           {Fault::Kind::index, op.data(), op.size(), 0, 0}});
   };
   const size_t size = itemsize(x.dtype);

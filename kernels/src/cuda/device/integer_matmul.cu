@@ -43,8 +43,9 @@ void integer_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTenso
   const auto matrices = [&](const LocalTensor& x) {
     return Matrices{queue.read(x), {x.strides[0], x.strides[1], x.strides[2]}};
   };
-  for_each(queue, 0, out.numel(),
-           IntegerMatmul{matrices(a), matrices(b), queue.write(out), out.dtype, out.shape[1], out.shape[2], a.shape[2]});
+  for_each(
+      queue, 0, out.numel(),
+      IntegerMatmul{matrices(a), matrices(b), queue.write(out), out.dtype, out.shape[1], out.shape[2], a.shape[2]});
 }
 
 }  // namespace oneflow::detail::gpu

@@ -43,7 +43,8 @@ void for_each(const Queue& queue, int64_t first, int64_t end, const Body& body) 
   launch(queue, at_most_waves(queue, ceil_div(end - first, kThreads)), 1, ForEach<Body>{first, end, body});
 }
 
-/// Keeps the first kernel's fault. Threads of one kernel race here, but differ only in the index, and any bad one will do.
+/// Keeps the first kernel's fault. Threads of one kernel race here, but differ only in the index, and any bad one will
+/// do.
 __device__ inline void report(Fault* record, const Fault& fault) {
   volatile Fault& shared = *record;
   if (shared.kind != Fault::Kind::none) return;

@@ -30,7 +30,8 @@ Source<Real> source_of(const Queue& queue, const Element& element) {
   if (!element.tensor) {
     const Scalar& number = element.scalar;
     return {nullptr, dtype_of<Real>,
-            number.is_floating_point() ? scalar::cast<Real>(number.to<double>()) : scalar::cast<Real>(number.to<int64_t>())};
+            number.is_floating_point() ? scalar::cast<Real>(number.to<double>())
+                                       : scalar::cast<Real>(number.to<int64_t>())};
   }
   const LocalTensor& tensor = *element.tensor;
   if (tensor.device().is_cuda()) return {queue.read(tensor), tensor.dtype, {}};
@@ -100,7 +101,8 @@ struct MapPacks {
   }
 };
 
-/// How many of the `count` elements can go in packs of `pack` elements, if the inputs are of `in` and the output of `out`.
+/// How many of the `count` elements can go in packs of `pack` elements, if the inputs are of `in` and the output of
+/// `out`.
 template <class Real, int kInputs>
 int64_t packable(const Operands<Real, kInputs>& operands, int64_t count, int pack, DType in, DType out) {
   constexpr int64_t kWorthTwoLaunches = 4096;
@@ -124,7 +126,8 @@ int64_t packable(const Operands<Real, kInputs>& operands, int64_t count, int pac
 
 /// Does as many leading elements as it can in packs, and returns how many.
 template <class In, class Out, class Real, int kInputs, class Function>
-int64_t map_packs(const Queue& queue, const Operands<Real, kInputs>& operands, int64_t count, const Function& function) {
+int64_t map_packs(const Queue& queue, const Operands<Real, kInputs>& operands, int64_t count,
+                  const Function& function) {
   using Kernel = MapPacks<In, Out, Real, kInputs, Function>;
   const int64_t done = packable(operands, count, Kernel::kCount, dtype_of<In>, dtype_of<Out>);
   if (done == 0) return 0;

@@ -89,8 +89,14 @@ void norm_grad_sums(const Normalization& norm, const LocalTensor& dy, const Loca
     visit_pack_size<T>(x.shape[1], {&dy, &x, y, dresidual}, [&]<int kCount>() {
       const auto tiling = Tiling<kCount>::of(x);
       launch_summing(queue, tiling, [&](ChannelTotals<kCount> totals) {
-        return GradSums<T, kCount>{tiling, totals, Channels::of(queue, norm), queue.read<T>(dy), queue.read<T>(x),
-                                   queue.read<T>(y), queue.write<T>(dresidual), queue.write<double>(dweight),
+        return GradSums<T, kCount>{tiling,
+                                   totals,
+                                   Channels::of(queue, norm),
+                                   queue.read<T>(dy),
+                                   queue.read<T>(x),
+                                   queue.read<T>(y),
+                                   queue.write<T>(dresidual),
+                                   queue.write<double>(dweight),
                                    queue.write<double>(dbias)};
       });
     });
@@ -104,7 +110,8 @@ void norm_input_grad(const Normalization& norm, const LocalTensor& dy, const Loc
     visit_pack_size<T>(x.shape[1], {&dy, &x, &dx}, [&]<int kCount>() {
       const auto tiling = Tiling<kCount>::of(x);
       launch_mapping(queue, tiling,
-                     InputGrad<T, kCount>{tiling, Channels::of(queue, norm, sums), queue.read<T>(dy), queue.read<T>(x), queue.write<T>(dx)});
+                     InputGrad<T, kCount>{tiling, Channels::of(queue, norm, sums), queue.read<T>(dy), queue.read<T>(x),
+                                          queue.write<T>(dx)});
     });
   });
 }

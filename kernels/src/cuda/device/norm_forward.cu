@@ -130,7 +130,8 @@ void apply(const Normalization& norm, const LocalTensor& x, const LocalTensor* r
     visit_pack_size<T>(x.shape[1], {&x, residual, &y}, [&]<int kCount>() {
       const auto tiling = Tiling<kCount>::of(x);
       launch_mapping(queue, tiling,
-                     Apply<T, kCount>{tiling, Channels::of(queue, norm), queue.read<T>(x), queue.read<T>(residual), queue.write<T>(y)});
+                     Apply<T, kCount>{tiling, Channels::of(queue, norm), queue.read<T>(x), queue.read<T>(residual),
+                                      queue.write<T>(y)});
     });
   });
 }

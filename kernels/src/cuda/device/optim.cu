@@ -93,11 +93,16 @@ void step_those_of_type(const Queue& queue, const SgdParams& params, const doubl
   Copies copies;
   for (const auto& [parameter, grad, velocity, is_first_step] : all) {
     if (parameter->dtype != dtype_of<T> || parameter->numel() == 0) continue;
-    const Meta layout = parameter->is_dense() ? *parameter : Meta::like(*parameter, parameter->dtype);
+    const Meta layout = Meta::like(*parameter, parameter->dtype);
     T* values = queue.write<T>(copies.as(layout, *parameter, true));
     const T* slopes = queue.read<T>(copies.as(layout, *grad, false));
     T* speeds = velocity ? queue.write<T>(copies.as(layout, *velocity, true)) : nullptr;
-    kernel.entries[kernel.count++] = {values, slopes, speeds, layout.numel(), static_cast<unsigned>(blocks), is_first_step,
+    kernel.entries[kernel.count++] = {values,
+                                      slopes,
+                                      speeds,
+                                      layout.numel(),
+                                      static_cast<unsigned>(blocks),
+                                      is_first_step,
                                       is_aligned(values) && is_aligned(slopes) && is_aligned(speeds)};
     blocks += ceil_div(layout.numel(), Sgd<T>::kPerBlock);
     if (kernel.count == Sgd<T>::kCapacity) flush();
@@ -111,7 +116,8 @@ void sgd(const SgdParams& params, std::span<const SgdOperands> all) {
   const Queue queue(all[0].parameter->device());
   unsigned dtypes = 0;
   for (const SgdOperands& operands : all) {
-    if (operands.velocity && operands.is_first_step) refuse_in_capture("starts the momentum; give it an eager run first");
+    if (operands.velocity && operands.is_first_step)
+      refuse_in_capture("starts the momentum; give it an eager run first");
     dtypes |= 1U << static_cast<int>(operands.parameter->dtype);
   }
   Capture* capture = active_capture();

@@ -22,7 +22,8 @@ struct Axis {
     return beyond_first <= 0 ? 0 : (beyond_first - 1) / rule.stride + 1;
   }
   __device__ int64_t end_over(int64_t input) const {
-    const int64_t end = rule.kernel == 0 ? ceil_div((input + 1) * outputs, inputs) : (input + rule.padding) / rule.stride + 1;
+    const int64_t end =
+        rule.kernel == 0 ? ceil_div((input + 1) * outputs, inputs) : (input + rule.padding) / rule.stride + 1;
     return end < outputs ? end : outputs;
   }
 };
@@ -101,12 +102,14 @@ struct AveragePool {
     double totals[kCount] = {};  // A global pool can add up a whole image.
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       for (int64_t column = columns.begin; column < columns.end; ++column) {
-        const auto values = Pack<T, kCount>::load(x + place.other + (row * geometry.columns.inputs + column) * geometry.channels);
+        const auto values =
+            Pack<T, kCount>::load(x + place.other + (row * geometry.columns.inputs + column) * geometry.channels);
         for (int i = 0; i < kCount; ++i) totals[i] += scalar::cast<double>(values[i]);
       }
     }
     Pack<T, kCount> means;
-    for (int i = 0; i < kCount; ++i) means[i] = scalar::cast<T>(totals[i] / static_cast<double>(rows.divisor * columns.divisor));
+    for (int i = 0; i < kCount; ++i)
+      means[i] = scalar::cast<T>(totals[i] / static_cast<double>(rows.divisor * columns.divisor));
     means.store(y + pack * kCount);
   }
 };
@@ -163,8 +166,8 @@ void backward_in(const PoolParams& params, const LocalTensor& dy, const LocalTen
   const Queue queue(dx.device());
   visit_pack_size<T>(dx.shape[1], {&dy, argmax, &dx}, [&]<int kCount>() {
     for_each(queue, 0, dx.numel() / kCount,
-             PoolGrad<T, kCount>{geometry_of(params, dx.shape, dy.shape), queue.read<T>(dy), queue.read<int32_t>(argmax),
-                                 queue.write<T>(dx)});
+             PoolGrad<T, kCount>{geometry_of(params, dx.shape, dy.shape), queue.read<T>(dy),
+                                 queue.read<int32_t>(argmax), queue.write<T>(dx)});
   });
 }
 
@@ -172,14 +175,21 @@ void backward(const PoolParams& params, const LocalTensor& dy, const LocalTensor
   (dx.dtype == float64 ? backward_in<double> : backward_in<float>)(params, dy, argmax, dx);
 }
 
+void max_pool(const PoolParams& params, const LocalTensor& x, const LocalTensor& y, const LocalTensor& argmax) {
+  forward(params, x, y, &argmax);
+}
+void average_pool(const PoolParams& params, const LocalTensor& x, const LocalTensor& y) {
+  forward(params, x, y, nullptr);
+}
+void max_pool_grad(const PoolParams& params, const LocalTensor& dy, const LocalTensor& argmax, const LocalTensor& dx) {
+  backward(params, dy, &argmax, dx);
+}
+void average_pool_grad(const PoolParams& params, const LocalTensor& dy, const LocalTensor& dx) {
+  backward(params, dy, nullptr, dx);
+}
+
 }  // namespace
 
-PoolKernels pool_kernels() {
-  using Tensor = const LocalTensor&;
-  return {[](const PoolParams& params, Tensor x, Tensor y, Tensor argmax) { forward(params, x, y, &argmax); },
-          [](const PoolParams& params, Tensor x, Tensor y) { forward(params, x, y, nullptr); },
-          [](const PoolParams& params, Tensor dy, Tensor argmax, Tensor dx) { backward(params, dy, &argmax, dx); },
-          [](const PoolParams& params, Tensor dy, Tensor dx) { backward(params, dy, nullptr, dx); }};
-}
+PoolKernels pool_kernels() { return {max_pool, average_pool, max_pool_grad, average_pool_grad}; }
 
 }  // namespace oneflow::detail::gpu

@@ -43,8 +43,12 @@ template <class Distribution>
 void fill(RandomDraw draw, const Distribution& distribution, const ShardPosition& shard, const LocalTensor& out) {
   const Queue queue(out.device());
   for_each(queue, 0, ceil_div(out.numel(), Distribution::kCount),
-           Sample<Distribution>{distribution, {draw.seed, draw.index}, counter_for_replays(draw), shard,
-                                queue.write<typename Distribution::Element>(out), out.numel()});
+           Sample<Distribution>{distribution,
+                                {draw.seed, draw.index},
+                                counter_for_replays(draw),
+                                shard,
+                                queue.write<typename Distribution::Element>(out),
+                                out.numel()});
 }
 
 void uniform(RandomDraw draw, double low, double high, const ShardPosition& shard, const LocalTensor& out) {

@@ -28,7 +28,8 @@ struct Totals {
   __device__ State combine(State a, State b) const {
     if (op == ReduceOp::sum) return scalar::plus(a, b);
     if (op == ReduceOp::prod) return scalar::times(a, b);
-    return op == ReduceOp::max ? scalar::Binary<BinaryOp::maximum>::of(a, b) : scalar::Binary<BinaryOp::minimum>::of(a, b);
+    return op == ReduceOp::max ? scalar::Binary<BinaryOp::maximum>::of(a, b)
+                               : scalar::Binary<BinaryOp::minimum>::of(a, b);
   }
   __device__ void finish(State total, std::byte* out) const {
     divisor == 1 ? store_as(out, out_dtype, total) : store_as(out, out_dtype, static_cast<double>(total) / divisor);
@@ -98,9 +99,9 @@ struct Layout {
   Walk<2> kept;  ///< Over the input and the output.
   std::byte* out;
   int64_t outputs;
-  int64_t steps;      ///< For each output.
-  bool along_rows;    ///< Whether steps are closer in memory than outputs, and so go to neighbouring threads.
-  int lanes = 1;      ///< The threads of a block that share an output: a power of two.
+  int64_t steps;    ///< For each output.
+  bool along_rows;  ///< Whether steps are closer in memory than outputs, and so go to neighbouring threads.
+  int lanes = 1;    ///< The threads of a block that share an output: a power of two.
 };
 
 /// The rows of the grid share the steps out. With more than one, results go to `shares`.
@@ -159,7 +160,8 @@ void run(const Queue& queue, const Fold& fold, const Source& source, Layout layo
   const int most_lanes = layout.along_rows ? kThreads : kThreads / power_of_two_for(layout.outputs, kWarp);
   layout.lanes = power_of_two_for(ceil_div(layout.steps, kStepsPerThread), most_lanes);
   const int64_t blocks = at_most_waves(queue, ceil_div(layout.outputs, kThreads / layout.lanes));
-  const int64_t count = std::min(layout.steps / (layout.lanes * 8 * kStepsPerThread), 8 * queue.multiprocessors() / blocks);
+  const int64_t count =
+      std::min(layout.steps / (layout.lanes * 8 * kStepsPerThread), 8 * queue.multiprocessors() / blocks);
   if (count < 2 || !may_share) return launch(queue, blocks, 1, Reduce<Fold, Source>{fold, source, layout, nullptr});
 
   const Ref<Storage> scratch = queue.scratch(count * layout.outputs * sizeof(State));
@@ -188,7 +190,8 @@ Problem problem_of(const Queue& queue, const LocalTensor& x, DimSet dims, const 
   const Meta reduced = only(x, dims, true);
   Problem problem{{queue.read(x), x.dtype, Walk<1>({&reduced})},
                   {Walk<2>({&kept, &out}), queue.write(out), out.numel(), reduced.numel(), true}};
-  problem.layout.along_rows = out.numel() == 1 || problem.elements.reduced.strides[0][0] < problem.layout.kept.strides[0][0];
+  problem.layout.along_rows =
+      out.numel() == 1 || problem.elements.reduced.strides[0][0] < problem.layout.kept.strides[0][0];
   return problem;
 }
 
@@ -196,7 +199,8 @@ bool has_packed_rows(const Problem& problem) {
   const auto size = static_cast<int64_t>(itemsize(problem.elements.dtype));
   const Walk<1>& reduced = problem.elements.reduced;
   const Walk<2>& kept = problem.layout.kept;
-  bool fits = is_aligned(problem.elements.x) && reduced.strides[0][0] == size && reduced.sizes[0] * size % kPackBytes == 0;
+  bool fits =
+      is_aligned(problem.elements.x) && reduced.strides[0][0] == size && reduced.sizes[0] * size % kPackBytes == 0;
   for (int dim = 1; dim < reduced.dims; ++dim) fits = fits && reduced.strides[dim][0] % kPackBytes == 0;
   for (int dim = 0; dim < kept.dims; ++dim) fits = fits && kept.strides[dim][0] % kPackBytes == 0;
   return fits;
@@ -207,7 +211,8 @@ void reduce(ReduceOp op, const LocalTensor& x, DimSet dims, double divisor, cons
   if (x.numel() == 0) return copy({.scalar = op == ReduceOp::prod || op == ReduceOp::min ? 1.0 : 0.0 / divisor}, out);
   const Queue queue(out.device());
   Problem problem = problem_of(queue, x, dims, out);
-  if (!is_floating_point(x.dtype)) return run(queue, Totals<int64_t>{op, divisor, out.dtype}, problem.elements, problem.layout);
+  if (!is_floating_point(x.dtype))
+    return run(queue, Totals<int64_t>{op, divisor, out.dtype}, problem.elements, problem.layout);
   const Totals<double> fold{op, divisor, out.dtype};
   if (!has_packed_rows(problem)) return run(queue, fold, problem.elements, problem.layout);
   visit_floating(x.dtype, [&]<class T>() {

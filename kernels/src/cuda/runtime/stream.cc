@@ -40,7 +40,7 @@ int count_gpus() {
 std::deque<Gpu>& gpus() {
   static auto* const all = [] {
     auto found = std::make_unique<std::deque<Gpu>>(count_gpus());
-    for (int device = 0; Gpu& gpu : *found) {
+    for (int device = 0; Gpu & gpu : *found) {
       cudaDeviceProp facts;
       check(cudaGetDeviceProperties(&facts, device), "reading a GPU's properties");
       gpu.properties = {facts.name, facts.major, facts.minor, facts.multiProcessorCount, facts.totalGlobalMem};

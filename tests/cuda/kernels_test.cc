@@ -1,0 +1,165 @@
+// The paths of the kernels that depend on sizes and alignment, against the CPU in float64.
+#include <thread>
+
+#include "cuda/support.h"
+
+namespace oneflow::testing {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Function = std::function<Tensor(const Tensors&)>;
+
+double tolerance_of(DType dtype) {
+  return dtype == float64 ? 1e-12 : dtype == float32 ? 2e-6 : dtype == float16 ? 2e-3 : 2e-2;
+}
+
+/// Compares the result and the gradients, on random inputs that `dtype` holds exactly.
+void expect_as_on_cpu(const std::vector<Shape>& shapes, DType dtype, const Function& function) {
+  SCOPED_TRACE(to_string(shapes[0]) + " of " + to_string(dtype));
+  Tensors on_cpu;
+  Tensors on_gpu;
+  for (const Shape& shape : shapes) {
+    const Tensor x = randn(shape, {.dtype = dtype});
+    on_cpu.push_back(x.to(float64).clone().requires_grad_());
+    on_gpu.push_back(x.to(kGpu).requires_grad_());
+  }
+  const Tensor expected = function(on_cpu);
+  const Tensor actual = function(on_gpu);
+  EXPECT_TRUE(matches(actual, expected, tolerance_of(dtype)));
+  if (!expected.requires_grad()) return;
+  const Tensor seed = randn(expected.shape(), {.dtype = dtype});
+  expected.backward(seed.to(float64));
+  actual.backward(seed.to(kGpu));
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    EXPECT_TRUE(matches(on_gpu[i].grad(), on_cpu[i].grad(), tolerance_of(dtype))) << "gradient " << i;
+  }
+}
+
+TEST_F(Cuda, ElementwisePacksTailsAndBroadcasts) {
+  for (const DType dtype : {float32, bfloat16}) {
+    const Function function = [](const Tensors& x) { return x[0] * x[1]; };
+    expect_as_on_cpu({{4099}, {4099}}, dtype, function);
+    expect_as_on_cpu({{5, 3, 16}, {3, 1}}, dtype, function);
+    expect_as_on_cpu({{16}, {5, 16}}, dtype, function);
+    expect_as_on_cpu({{5, 33}}, dtype, [](const Tensors& x) { return tanh(x[0].narrow(1, 0, 16)); });
+    expect_as_on_cpu({{33}}, dtype, [](const Tensors& x) { return relu(x[0].narrow(0, 1, 32)); });
+    expect_as_on_cpu({{4101}}, dtype, [](const Tensors& x) { return x[0] > 0.5; });
+  }
+}
+
+TEST_F(Cuda, ReductionsOfEveryArrangement) {
+  for (const Shape& shape : {Shape{1, 1, 70000}, Shape{3, 9000, 2}, Shape{40, 33, 16}, Shape{9000, 3, 1}}) {
+    for (const Dims& dims : {Dims{0}, Dims{1}, Dims{2}, Dims{0, 2}}) {
+      expect_as_on_cpu({shape}, float32, [&](const Tensors& x) { return mean(x[0].detach(), dims); });
+    }
+    expect_as_on_cpu({shape}, bfloat16, [](const Tensors& x) { return argmax(x[0]); });
+    expect_as_on_cpu({shape}, bfloat16, [](const Tensors& x) { return argmin(x[0], 1); });
+  }
+}
+
+TEST_F(Cuda, SoftmaxOfShortAndLongRows) {
+  for (const int64_t length : {7, 1000, 1025, 4096}) {
+    expect_as_on_cpu({{9, length}}, float32, [](const Tensors& x) { return log_softmax(x[0], 1); });
+    expect_as_on_cpu({{2, length}}, float16, [](const Tensors& x) { return softmax(x[0], 1); });
+  }
+}
+
+TEST_F(Cuda, FusedBatchNormOverManyBlocks) {
+  for (const Shape& shape : {Shape{6, 8, 56, 56}, Shape{3, 72, 15, 15}, Shape{5, 35, 9, 9}}) {
+    const Shape channels{shape[1]};
+    for (const DType dtype : {float32, bfloat16}) {
+      expect_as_on_cpu({shape, channels, channels, shape}, dtype, [](const Tensors& x) {
+        return batch_norm_add_relu(x[0], x[3], {}, {}, x[1], x[2], {.training = true});
+      });
+    }
+    expect_as_on_cpu({shape, channels, channels}, float32, [](const Tensors& x) {
+      return batch_norm_add_relu(x[0], {}, {}, {}, x[1], x[2], {.training = true});
+    });
+  }
+}
+
+TEST_F(Cuda, BatchNormKeepsTheVarianceOfAFarMean) {
+  const Tensor x = randn({4, 8, 30, 30}) + 3000;
+  const auto variance = [](const Tensor& input) {
+    const Tensor running_var = zeros({8}, {.dtype = input.dtype(), .device = input.device()});
+    batch_norm(input, zeros_like(running_var), running_var, {}, {}, {.training = true, .momentum = 1});
+    return running_var;
+  };
+  EXPECT_TRUE(matches(variance(x.to(kGpu)), variance(x.to(float64)), 1e-6));
+}
+
+TEST_F(Cuda, ConvolvesBatchesTooLargeForOneCallAndUnalignedViews) {
+  const Function convolve = [](const Tensors& x) { return conv2d(x[0], x[1], x[2], {.padding = 1}); };
+  expect_as_on_cpu({{133, 3, 3, 3}, {5, 3, 3, 3}, {5}}, float64, convolve);
+  expect_as_on_cpu({{3, 5, 5, 3}, {5, 3, 3, 3}, {5}}, float64, [&](const Tensors& x) {
+    return convolve({x[0].narrow(0, 1, 2).permute({0, 3, 1, 2}), x[1], x[2]});
+  });
+}
+
+TEST_F(Cuda, MasksOfSeveralBlocksSelectInOrder) {
+  expect_as_on_cpu({{20000}}, float32, [](const Tensors& x) { return x[0][x[0] > 0.5]; });
+}
+
+TEST_F(Cuda, ASeedGivesTheCpusRandomNumbers) {
+  const auto draw = [](Device device) {
+    manual_seed(5);
+    return Tensors{rand({1001}, {.device = device}), randn({33, 7}, {.device = device}),
+                   randint(-5, 1000, {99}, {.device = device}), randperm(300, {.device = device})};
+  };
+  const Tensors expected = draw(Device());
+  const Tensors actual = draw(kGpu);
+  for (size_t i = 0; i < expected.size(); ++i) EXPECT_TRUE(matches(actual[i], expected[i], i == 1 ? 1e-6 : 0)) << i;
+}
+
+TEST_F(Cuda, DeterminismRepeatsScatteredSumsBitForBit) {
+  cuda::set_math_options({.deterministic = true});
+  const Tensor seed = randn({3000, 2});
+  const Tensor index = randint(0, 3, {3000});
+  const auto gradient = [&](Device device) {
+    const Tensor table = zeros({3, 2}, {.device = device, .requires_grad = true});
+    index_select(table, 0, index.to(device)).backward(seed.to(device));
+    return table.grad();
+  };
+  for (int repeat = 0; repeat < 2; ++repeat) EXPECT_TRUE(matches(gradient(kGpu), gradient(Device())));
+}
+
+TEST_F(Cuda, MathOptionsReachTheLibraries) {
+  SKIP_ON_REAL_GPU();
+  const Tensor x = ones({1, 2, 11, 2}, kOnGpu);
+  const auto with = [&](const cuda::MathOptions& options) {
+    cuda::set_math_options(options);
+    return counted([&] { EXPECT_EQ(sum(matmul(conv2d(x, x), x[0][0][0].view({1, 2}))).item<int>(), 88); });
+  };
+  EXPECT_EQ(with({}).tf32_calls, 1);
+  EXPECT_EQ(with({.tf32_matmul = true}).tf32_calls, 2);
+  EXPECT_EQ(with({.tf32_convolution = false}).tf32_calls, 0);
+  EXPECT_EQ(with({}).unrepeatable_calls, 1);
+  EXPECT_EQ(with({.deterministic = true}).unrepeatable_calls, 0);
+  EXPECT_EQ(with({.deterministic = true, .benchmark = true}).timed_searches, 0);
+  EXPECT_EQ(with({.benchmark = true}).timed_searches, 1);
+  std::thread([&] { EXPECT_EQ(with({.benchmark = true}).timed_searches, 0); }).join();
+}
+
+TEST_F(Cuda, SgdStepsParametersOfAnySizeLayoutAndDType) {
+  const auto train = [](Device device) {
+    manual_seed(2);
+    Tensors parameters;
+    for (int i = 0; i < 300; ++i) parameters.push_back(randn({i == 0 ? 9001 : 1 + i % 9}).to(device));
+    parameters.push_back(randn({6, 6}).to(device).slice(1, {.step = 2}));
+    parameters.push_back(randn({41}).to(device).narrow(0, 1, 40));
+    parameters.push_back(randn({20}, {.dtype = float64}).to(device));
+    for (Tensor& parameter : parameters) parameter = parameter.detach().requires_grad_();
+    optim::SGD optimizer(parameters, {.lr = 0.1, .momentum = 0.9, .weight_decay = 0.01, .nesterov = true});
+    for (int step = 0; step < 2; ++step) {
+      for (const Tensor& parameter : parameters)
+        parameter.set_grad(randn(parameter.shape()).to(parameter.dtype()).to(device));
+      optimizer.step();
+    }
+    for (Tensor& parameter : parameters) parameter = parameter.detach().flatten().to(float64);
+    return cat(parameters);
+  };
+  EXPECT_TRUE(matches(train(kGpu), train(Device()), 1e-6));
+}
+
+}  // namespace
+}  // namespace oneflow::testing

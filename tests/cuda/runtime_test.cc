@@ -1,0 +1,153 @@
+#include <thread>
+
+#include "cuda/support.h"
+
+namespace oneflow::testing {
+namespace {
+
+TEST_F(Cuda, CopiesAnyLayoutAndDTypeBothWays) {
+  const Tensor source = arange(60).view({3, 4, 5});
+  for (const Tensor& view :
+       {source, source.permute({2, 0, 1}), source.slice(2, {.step = 2}), source[0].expand({2, 4, 5})}) {
+    for (const DType dtype : {int64, uint8, bfloat16}) {
+      const Tensor on_gpu = zeros(view.shape(), {.dtype = dtype, .device = kGpu}).copy_(view);
+      EXPECT_EQ(values(on_gpu), values(view));
+      EXPECT_EQ(values(zeros(view.shape()).transpose(0, 1).copy_(on_gpu.transpose(0, 1))),
+                values(view.transpose(0, 1)));
+    }
+  }
+  EXPECT_EQ(values(zeros({2, 2}, kOnGpu).copy_(tensor({1, 2}))), (Values{1, 2, 1, 2}));
+  EXPECT_EQ(zeros({0, 3}).to(kGpu).to(Device()).shape(), (Shape{0, 3}));
+}
+
+TEST_F(Cuda, CopiesTensorsOfSeveralStagingPieces) {
+  const Tensor source = arange(2'500'001);
+  EXPECT_TRUE(equal(source.to(kGpu).to(Device()), source));
+}
+
+TEST_F(Cuda, AHostSourceMayChangeOnceTheCopyReturns) {
+  for (const Tensor& source : {ones({1000}), ones({1000}).pin_memory()}) {
+    const Tensor on_gpu = source.to(kGpu);
+    source.zero_();
+    EXPECT_EQ(sum(on_gpu).item<int>(), 1000);
+  }
+}
+
+TEST_F(Cuda, PinnedMemoryOutlivesACopyThatIsUnderWay) {
+  const Tensor on_gpu = full({1000}, 3.0).pin_memory().to(kGpu, {.non_blocking = true});
+  const Tensor target = zeros({1000}).pin_memory();
+  EXPECT_TRUE(target.is_pinned());
+  target.copy_(on_gpu, {.non_blocking = true});
+  cuda::Stream::current().synchronize();
+  EXPECT_EQ(sum(target).item<int>(), 3000);
+}
+
+TEST_F(Cuda, CopiesBetweenGpusInOrderAndBackpropagates) {
+  SKIP_WITH_ONE_GPU();
+  const Tensor x = arange(6, {.dtype = float32, .device = kGpu, .requires_grad = true});
+  const Tensor y = (x * 2).view({2, 3}).t().to(kSecondGpu);
+  sum(y * y).backward();
+  EXPECT_EQ(values(x.grad()), (Values{0, 8, 16, 24, 32, 40}));
+  EXPECT_EQ(values(matmul(y.t(), y)), (Values{20, 56, 56, 200}));
+  EXPECT_ERROR(x + y.flatten(), DeviceError, "cuda:0 and cuda:1");
+}
+
+TEST_F(Cuda, TakesOnlyZeroDimOperandsFromTheCpu) {
+  const Tensor x = ones({2}, kOnGpu);
+  EXPECT_EQ(values(tensor(5.0) - x), (Values{4, 4}));
+  EXPECT_EQ(values(x.to(float16) * tensor(3)), (Values{3, 3}));
+  EXPECT_ERROR(x + ones({2}), DeviceError, "cuda:0 and cpu");
+  EXPECT_ERROR(ones({1}, {.device = "cuda:200"}), DeviceError, "cannot use cuda:200: there");
+}
+
+TEST_F(Cuda, AnEventOrdersTwoStreams) {
+  const cuda::Stream side;
+  const cuda::Event start = cuda::Stream::current().record();
+  const Tensor x = ones({100}, kOnGpu) + 1;
+  side.wait(cuda::Stream::current().record());
+  const cuda::StreamGuard guard(side);
+  EXPECT_EQ(cuda::Stream::current(), side);
+  EXPECT_EQ(sum(x).item<int>(), 200);
+  const cuda::Event end = side.record();
+  EXPECT_GE(start.elapsed_ms(end), 0);
+  EXPECT_TRUE(end.query());
+}
+
+TEST_F(Cuda, MemoryThatAnotherStreamUsesIsNotReusedEarly) {
+  const cuda::Stream side;
+  Tensor x = ones({1000}, kOnGpu);
+  Tensor total;
+  side.wait(cuda::Stream::current().record());
+  {
+    const cuda::StreamGuard guard(side);
+    total = sum(x);
+  }
+  x = {};
+  EXPECT_EQ(zeros({1000}, kOnGpu)[0].item<int>(), 0);
+  side.synchronize();
+  EXPECT_EQ(total.item<int>(), 1000);
+}
+
+TEST_F(Cuda, CountsCachesAndReleasesMemory) {
+  empty_cache(kGpu);
+  reset_peak_memory_stats(kGpu);
+  const MemoryStats before = memory_stats(kGpu);
+  constexpr int64_t kBytes = 30 << 20;
+  const auto address = [] { return empty({kBytes}, {.dtype = uint8, .device = kGpu}).data_ptr(); };
+  EXPECT_EQ(address(), address());
+  EXPECT_EQ(memory_stats(kGpu).allocated_bytes, before.allocated_bytes);
+  EXPECT_EQ(memory_stats(kGpu).peak_allocated_bytes, before.allocated_bytes + kBytes);
+  EXPECT_EQ(memory_stats(kGpu).reserved_bytes, before.reserved_bytes + kBytes);
+  empty_cache(kGpu);
+  EXPECT_EQ(memory_stats(kGpu).reserved_bytes, before.reserved_bytes);
+}
+
+TEST_F(Cuda, FreesItsCacheBeforeRunningOutOfMemory) {
+  const auto share = [](double fraction) {
+    const auto bytes = static_cast<int64_t>(fraction * static_cast<double>(cuda::device_properties().total_memory));
+    return empty({bytes}, {.dtype = uint8, .device = kGpu});
+  };
+  share(0.5);
+  EXPECT_NO_THROW(share(0.55));
+  EXPECT_ERROR(share(1.5), OutOfMemoryError, "on cuda:0: of its");
+  EXPECT_EQ(sum(ones({3}, kOnGpu)).item<int>(), 3);
+}
+
+TEST_F(Cuda, ABadValueIsThrownOnceAtTheNextRead) {
+  const Tensor logits = zeros({2, 3}, kOnGpu);
+  const Tensor loss = cross_entropy(logits, tensor({0, 7}, kOnGpu));
+  EXPECT_ERROR(loss.item<float>(), IndexError, "a label: index 7 is out of range for size 3");
+  EXPECT_NEAR(cross_entropy(logits, tensor({0, 2}, kOnGpu)).item<float>(), std::log(3), 1e-6);
+
+  const Tensor rows = logits[tensor({-3}, kOnGpu)];
+  const Tensor rest = tensor({1}, kOnGpu) % tensor({0}, kOnGpu);
+  EXPECT_ERROR(cuda::synchronize(), IndexError, "index: index -3 is out of range for size 2");
+  EXPECT_ERROR(values(tensor({1}, kOnGpu) % tensor({0}, kOnGpu)), ValueError, "remainder: integer division by zero");
+  EXPECT_NO_THROW(cuda::synchronize());
+}
+
+TEST_F(Cuda, ABadValueIsThrownOnlyOnTheThreadThatGaveIt) {
+  const Tensor bad = index_select(ones({2}, kOnGpu), 0, tensor({2}, kOnGpu));
+  std::thread([] { EXPECT_EQ(sum(ones({4}, kOnGpu)).item<int>(), 4); }).join();
+  EXPECT_THROW(values(bad), IndexError);
+}
+
+TEST_F(Cuda, ThreadsShareAGpuAndFreeEachOthersTensors) {
+  std::vector<Tensor> results(4);
+  {
+    std::vector<std::jthread> threads;
+    threads.reserve(results.size());
+    for (int i = 0; i < 4; ++i) {
+      threads.emplace_back([&, i] {
+        const cuda::StreamGuard guard(i < 2 ? cuda::Stream() : cuda::Stream::current());
+        const Tensor x = full({8, 8}, i, {.dtype = float32, .device = kGpu});
+        for (int round = 0; round < 20; ++round) results[i] = sum(matmul(x, x));
+      });
+    }
+  }
+  cuda::synchronize();
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(results[i].item<int>(), 512 * i * i);
+}
+
+}  // namespace
+}  // namespace oneflow::testing

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <oneflow/oneflow.h>
+
+#include <functional>
+
+#include "emulation/counts.h"
+#include "support/expect.h"
+#include "support/tensors.h"
+
+// These tests run on the emulation under ctest, and on a real GPU from the GPU pack.
+namespace oneflow::testing {
+
+inline const Device kGpu(DeviceType::cuda, 0);
+inline const Device kSecondGpu(DeviceType::cuda, 1);
+inline const TensorOptions kOnGpu = {.device = kGpu};
+
+bool is_emulated();
+/// What `body` asks of the emulation.
+emulation::Counts counted(const std::function<void()>& body);
+
+/// Whether no element differs by more than `tolerance` times the largest expected one.
+::testing::AssertionResult matches(const Tensor& actual, const Tensor& expected, double tolerance = 0);
+
+/// Starts with a fixed seed and without TF32.
+class Cuda : public ::testing::Test {
+ protected:
+  void SetUp() override;
+};
+
+}  // namespace oneflow::testing
+
+#define SKIP_ON_REAL_GPU() \
+  if (!is_emulated()) GTEST_SKIP() << "only the emulation can tell"
+#define SKIP_WITH_ONE_GPU() \
+  if (cuda::device_count() < 2) GTEST_SKIP() << "it needs two GPUs"

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "cuda/runtime/status.h"
+#include "stand_ins/threads.h"
+
+// Takes the place of the back end's file of this name, so that the host's compiler can build its kernels. One block
+// runs at a time and its threads take turns, which makes shared memory a static and every update atomic.
+#undef __shared__
+#define __shared__ static
+
+namespace oneflow::detail::gpu {
+
+using emulation::blockIdx;
+using emulation::gridDim;
+using emulation::kThreads;
+using emulation::threadIdx;
+
+inline void __syncthreads() { emulation::wait_for_block(); }
+inline void __threadfence() {}
+inline void __threadfence_system() {}
+
+template <class T>
+T __shfl_xor_sync(unsigned mask, T value, int distance) {
+  static T offered[kThreads];
+  emulation::expect(mask == 0xFFFFFFFFU, "only whole warps can shuffle here");
+  offered[threadIdx.x] = value;
+  emulation::wait_for_warp();
+  value = offered[threadIdx.x ^ distance];
+  emulation::wait_for_warp();
+  return value;
+}
+
+template <class T>
+void atomicAdd(T* address, T value) {
+  *address += value;
+}
+
+inline unsigned atomicInc(unsigned* address, unsigned last) {
+  const unsigned old = *address;
+  *address = old >= last ? 0 : old + 1;
+  return old;
+}
+
+template <class Kernel>
+void launch_on(cudaStream_t stream, dim3 grid, const Kernel& kernel) {
+  static_assert(std::is_trivially_copyable_v<Kernel> && sizeof(Kernel) <= 32764, "a launch copies so many bytes");
+  emulation::launch(stream, grid, &kernel, sizeof(kernel),
+                    [](const void* copy) { (*static_cast<const Kernel*>(copy))(); });
+}
+
+template <class T>
+T* aligned_as(const void* address) {
+  emulation::expect(reinterpret_cast<uintptr_t>(address) % alignof(T) == 0, "a kernel made a misaligned access");
+  emulation::expect_reachable(address, sizeof(T));
+  return static_cast<T*>(const_cast<void*>(address));
+}
+
+}  // namespace oneflow::detail::gpu
