@@ -24,7 +24,7 @@ std::filesystem::path library_path() {
 }
 
 // Taken at start, since the loader's path for this library may be relative to a folder that the program then leaves.
-const std::filesystem::path kStartFolder = [] {
+const std::filesystem::path kStartFolder = []() noexcept {
   std::error_code ignored;
   return std::filesystem::current_path(ignored);
 }();

@@ -8,4 +8,5 @@ set_source_files_properties(${ONEFLOW_CUDA_KERNEL_SOURCES} PROPERTIES LANGUAGE C
 set_target_properties(oneflow_cuda_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(oneflow_cuda_emulated BEFORE PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(oneflow_cuda_emulated PRIVATE -O1 -Wno-unknown-pragmas)
+set_source_files_properties(${stand_ins} PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(oneflow_cuda_emulated PRIVATE oneflow_cuda_host Boost::context)

@@ -83,6 +83,5 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace oneflow::tools
 
-int main(int argc, char** argv) {
-  return oneflow::tools::run(argc, argv);
-}  // NOLINT(bugprone-exception-escape): run_command catches.
+// NOLINTNEXTLINE(bugprone-exception-escape): run_command catches.
+int main(int argc, char** argv) { return oneflow::tools::run(argc, argv); }

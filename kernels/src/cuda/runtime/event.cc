@@ -39,6 +39,7 @@ void Event::wait() {
     watcher->while_waiting();
     std::this_thread::yield();
   }
+  watcher->while_waiting();  // The work may have ended only because it was aborted.
 }
 
 void Event::synchronize() {
