@@ -263,8 +263,8 @@ class IndexedCopy : public Tensor {
   explicit IndexedCopy(Tensor copy) : Tensor(static_cast<Tensor&&>(copy)) {}
 
   void copy_(const Tensor&) const = delete;
-  void fill_(Scalar) const = delete;
-  void zero_() const = delete;
+  void fill_(Scalar) const = delete;  // NOLINT(bugprone-derived-method-shadowing-base-method)
+  void zero_() const = delete;        // NOLINT(bugprone-derived-method-shadowing-base-method)
   void operator+=(Operand) const&& = delete;
   void operator-=(Operand) const&& = delete;
   void operator*=(Operand) const&& = delete;
