@@ -13,6 +13,8 @@ struct Command {
 
 /// `oneflow classify`.
 Command add_classify(CLI::App& app);
+/// `oneflow ckpt`.
+Command add_ckpt(CLI::App& app);
 
 /// `oneflow launch`. It takes the program and its arguments off the end of `argv`.
 Command add_launch(CLI::App& app, int& argc, char** argv);
