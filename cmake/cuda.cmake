@@ -52,6 +52,11 @@ set(cuda_folder ${PROJECT_SOURCE_DIR}/kernels/src/cuda)
 file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS ${cuda_folder}/*.cc)
 file(GLOB ONEFLOW_CUDA_KERNEL_SOURCES CONFIGURE_DEPENDS ${cuda_folder}/device/*.cu)
 
+if(NOT TARGET NVIDIA::nccl)
+  message(WARNING "NCCL 2 was not found (set NCCL_ROOT), so collectives on GPUs will go through the host")
+  list(REMOVE_ITEM host_sources ${cuda_folder}/nccl.cc)
+endif()
+
 # The host side, which the tests' emulation links too. It uses liboneflow's exports, and holds no copy of its state.
 add_library(oneflow_cuda_host OBJECT ${host_sources})
 target_include_directories(oneflow_cuda_host PUBLIC ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/kernels/src)
@@ -64,6 +69,11 @@ set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINIT
 
 add_library(oneflow_cuda MODULE ${ONEFLOW_CUDA_KERNEL_SOURCES})
 target_link_libraries(oneflow_cuda PRIVATE oneflow_cuda_host CUDA::cublas)
+if(TARGET NVIDIA::nccl)
+  target_include_directories(oneflow_cuda_host SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
+  set_property(SOURCE ${cuda_folder}/backend.cc ${cuda_folder}/nccl.cc APPEND PROPERTY COMPILE_DEFINITIONS ONEFLOW_HAS_NCCL)
+  target_link_libraries(oneflow_cuda PRIVATE NVIDIA::nccl)
+endif()
 # Linters read the kernels through the emulation's compile commands.
 set_target_properties(oneflow_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static
                                               EXPORT_COMPILE_COMMANDS OFF)

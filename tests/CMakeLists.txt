@@ -56,6 +56,7 @@ set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABI
 if(TARGET oneflow_cuda)
   add_subdirectory(emulation)
   oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
+  target_include_directories(cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/include)
   add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1)
   set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
   set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)

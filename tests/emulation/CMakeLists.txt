@@ -3,6 +3,9 @@
 find_package(Boost REQUIRED COMPONENTS context)
 
 file(GLOB stand_ins CONFIGURE_DEPENDS stand_ins/*.cc)
+if(TARGET NVIDIA::nccl)
+  list(APPEND stand_ins nccl/calls.cc nccl/wires.cc)
+endif()
 add_library(oneflow_cuda_emulated MODULE ${stand_ins} ${ONEFLOW_CUDA_KERNEL_SOURCES})
 set_source_files_properties(${ONEFLOW_CUDA_KERNEL_SOURCES} PROPERTIES LANGUAGE CXX)
 set_target_properties(oneflow_cuda_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

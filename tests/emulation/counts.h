@@ -12,6 +12,13 @@ struct Counts {
   int64_t timed_searches = 0;
   int64_t tf32_calls = 0;
   int64_t unrepeatable_calls = 0;
+
+  // NCCL's calls.
+  int64_t all_reduces = 0;
+  int64_t reduces = 0;
+  int64_t all_gathers = 0;
+  int64_t reduce_scatters = 0;
+  int64_t sends = 0;
 };
 
 /// Only inside the emulation.

@@ -69,9 +69,11 @@ TEST_P(Failure, OneRankSkipsTheCall) {
 }
 
 TEST_P(Failure, OneRankStalls) {
-  const ScopedVariable timeout("ONEFLOW_COMM_TIMEOUT", "2");
-  expect_others_get(AllOf(HasSubstr("timed out after 2 s"), HasSubstr(last_rank())), [] {
-    std::this_thread::sleep_for(std::chrono::seconds(3));
+  const bool is_real_gpu = type() == DeviceType::cuda && !std::getenv("ONEFLOW_CUDA_LIBRARY");
+  const int seconds = is_real_gpu ? 20 : 2;  // Connecting must fit in it too.
+  const ScopedVariable timeout("ONEFLOW_COMM_TIMEOUT", std::to_string(seconds).c_str());
+  expect_others_get(AllOf(HasSubstr("timed out after"), HasSubstr(last_rank())), [&] {
+    std::this_thread::sleep_for(std::chrono::seconds(seconds + 1));
     EXPECT_THROW(dist::barrier(), CommError);
   });
 }

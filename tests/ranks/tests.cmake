@@ -5,8 +5,16 @@ if(NOT ONEFLOW_BUILD_TOOLS)
 endif()
 
 # The same suites with a process for each rank.
-add_test(NAME rank_tests_processes
-         COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/as_processes.sh $<TARGET_FILE:oneflow_command> $<TARGET_FILE:rank_tests> 3 cpu)
+set(as_processes sh ${CMAKE_CURRENT_LIST_DIR}/as_processes.sh $<TARGET_FILE:oneflow_command> $<TARGET_FILE:rank_tests>)
+add_test(NAME rank_tests_processes COMMAND ${as_processes} 3 cpu)
+
+if(TARGET oneflow_cuda AND TARGET NVIDIA::nccl)
+  add_test(NAME rank_tests_cuda COMMAND rank_tests --gtest_brief=1 --gtest_filter=*/cuda:Spawn.*)
+  add_test(NAME rank_tests_cuda_gloo COMMAND ${as_processes} 2 gloo-on-one-gpu)
+  add_test(NAME rank_tests_cuda_nccl COMMAND ${as_processes} 3 nccl-on-one-gpu)
+  set_tests_properties(rank_tests_cuda rank_tests_cuda_gloo rank_tests_cuda_nccl PROPERTIES LABELS emulated TIMEOUT 300
+                       ENVIRONMENT ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
+endif()
 
 add_executable(rank_probe ranks/processes/rank_probe.cc)
 target_link_libraries(rank_probe PRIVATE oneflow)

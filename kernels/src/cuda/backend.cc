@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "cuda/collectives.h"
 #include "cuda/runtime/capture.h"
 #include "cuda/runtime/faults.h"
 #include "cuda/runtime/stream.h"
@@ -35,6 +36,7 @@ class Backend final : public GpuBackend {
             {"CUDA runtime", cuda_version(CUDART_VERSION)},
             {"cuBLAS", library_version(cublasGetProperty)},
             {"cuDNN", library_version(cudnnGetProperty)},
+            {"NCCL", nccl_version()},
             {"NVIDIA driver", driver == 0 ? "missing" : "supports CUDA " + cuda_version(driver)}};
   }
 
@@ -85,7 +87,7 @@ class Backend final : public GpuBackend {
                                    .reduce = reduce_kernels(),
                                    .softmax = softmax_kernels()},
                        .transfer = transfer,
-                       .collectives = nullptr};
+                       .collectives = nccl_collectives()};
 };
 
 }  // namespace

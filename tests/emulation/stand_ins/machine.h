@@ -5,11 +5,11 @@
 #include <functional>
 #include <mutex>
 
-// The emulated machine: two GPUs of 1 GiB. Queued work runs only once the host waits for it, so a missing wait reads
+// The emulated machine: four GPUs of 1 GiB. Queued work runs only once the host waits for it, so a missing wait reads
 // stale data, and new memory holds NaN. A call that breaks a documented rule ends the program.
 namespace oneflow::emulation {
 
-inline constexpr int kDevices = 2;
+inline constexpr int kDevices = 4;
 inline constexpr size_t kDeviceBytes = size_t{1} << 30;
 
 [[noreturn]] void violation(const char* rule);

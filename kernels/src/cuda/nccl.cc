@@ -1,0 +1,207 @@
+// Communicators are non-blocking, the only mode in which one can be aborted safely while it waits for a peer.
+#include "cuda/collectives.h"
+
+#include <nccl.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <mutex>
+#include <thread>
+
+#include "cuda/runtime/status.h"
+#include "oneflow/core/internal/check.h"
+
+namespace oneflow::detail::gpu {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+static_assert(sizeof(ncclUniqueId) == sizeof(GpuCommunicatorId));
+
+void check_nccl(ncclResult_t status) {
+  if (status == ncclSuccess || status == ncclInProgress) return;
+  fail<CommError>("NCCL: {} (NCCL_DEBUG=WARN says more): {}", ncclGetErrorString(status), ncclGetLastError(nullptr));
+}
+
+ncclDataType_t type_of(const LocalTensor& tensor) {
+  switch (tensor.dtype) {
+    case uint8: return ncclUint8;
+    case int8: return ncclInt8;
+    case int32: return ncclInt32;
+    case int64: return ncclInt64;
+    case float16: return ncclFloat16;
+    case bfloat16: return ncclBfloat16;
+    case float32: return ncclFloat32;
+    case float64: return ncclFloat64;
+    default: fail<DTypeError>("NCCL cannot reduce {}", tensor.dtype);
+  }
+}
+
+ncclRedOp_t op_of(Reduction reduction) {
+  constexpr ncclRedOp_t kOps[] = {ncclSum, ncclAvg, ncclProd, ncclMin, ncclMax};
+  return kOps[static_cast<int>(reduction)];
+}
+
+size_t byte_size(const LocalTensor& tensor) { return tensor.numel() * itemsize(tensor.dtype); }
+
+class Nccl final : public GpuCommunicator {
+ public:
+  explicit Nccl(const GpuCommunicatorSetup& setup)
+      : device_(setup.stream.device()),
+        stream_(static_cast<cudaStream_t>(setup.stream.native_handle())),
+        while_waiting_(setup.while_waiting) {}
+  Nccl(const Nccl&) = delete;
+  Nccl& operator=(const Nccl&) = delete;
+  ~Nccl() override { abort(); }
+
+  void connect(const GpuCommunicatorSetup& setup) {
+    ncclUniqueId id;
+    std::memcpy(&id, setup.id.data(), sizeof id);
+    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+    config.blocking = 0;
+    call([&] { return ncclCommInitRankConfig(&comm_, setup.size, id, setup.position, &config); });
+  }
+
+  void all_reduce(Reduction reduction, const LocalTensor& in, const LocalTensor& out) override {
+    call([&] {
+      return ncclAllReduce(in.bytes(), out.bytes(), in.numel(), type_of(in), op_of(reduction), comm_, stream_);
+    });
+  }
+
+  void reduce(Reduction reduction, const LocalTensor& in, const LocalTensor* out, int root) override {
+    void* result = out ? out->bytes() : nullptr;
+    call([&] {
+      return ncclReduce(in.bytes(), result, in.numel(), type_of(in), op_of(reduction), root, comm_, stream_);
+    });
+  }
+
+  void all_gather(const LocalTensor& in, const LocalTensor& out) override {
+    call([&] { return ncclAllGather(in.bytes(), out.bytes(), byte_size(in), ncclUint8, comm_, stream_); });
+  }
+
+  void reduce_scatter(Reduction reduction, const LocalTensor& in, const LocalTensor& out) override {
+    call([&] {
+      return ncclReduceScatter(in.bytes(), out.bytes(), out.numel(), type_of(in), op_of(reduction), comm_, stream_);
+    });
+  }
+
+  // The end of a group reports the first error inside it, and must be reached whatever happens.
+  void exchange(std::span<const Block> sends, std::span<const Block> receives) override {
+    call([&] {
+      check_nccl(ncclGroupStart());
+      for (const auto& [peer, data] : sends) ncclSend(data->bytes(), byte_size(*data), ncclUint8, peer, comm_, stream_);
+      for (const auto& [peer, data] : receives)
+        ncclRecv(data->bytes(), byte_size(*data), ncclUint8, peer, comm_, stream_);
+      return ncclGroupEnd();
+    });
+  }
+
+  void finalize() noexcept override {
+    const Clock::time_point deadline = Clock::now() + std::chrono::seconds(10);
+    try {
+      call([&] { return ncclCommFinalize(comm_); },
+           [&] { require<CommError>(Clock::now() < deadline, "NCCL does not finish"); });
+    } catch (const std::exception&) {
+      abort();
+    }
+  }
+
+  void check() override { is_busy(); }
+
+  void abort() noexcept override {
+    const std::lock_guard lock(mutex_);
+    if (std::exchange(is_aborted_, true) || !comm_) return;
+    cudaSetDevice(device_);
+    ncclCommAbort(comm_);
+  }
+
+ private:
+  std::unique_lock<std::mutex> lock_unless_aborted() {
+    std::unique_lock lock(mutex_);
+    require<CommError>(!is_aborted_, "NCCL's communicator has been aborted");
+    return lock;
+  }
+
+  bool is_busy() {
+    const auto lock = lock_unless_aborted();
+    ncclResult_t state = ncclSuccess;
+    check_nccl(ncclCommGetAsyncError(comm_, &state));
+    check_nccl(state);
+    return state == ncclInProgress;
+  }
+
+  template <class Body>
+  void call(const Body& body) {
+    call(body, while_waiting_);
+  }
+
+  // Work is on the stream only once the call is no longer in progress. That is soon, unless it has to connect.
+  template <class Body, class WhileWaiting>
+  void call(const Body& body, const WhileWaiting& while_waiting) {
+    constexpr std::chrono::milliseconds kSoon(1);
+    use_device(device_);
+    {
+      const auto lock = lock_unless_aborted();
+      check_nccl(body());
+    }
+    for (const Clock::time_point start = Clock::now(); is_busy(); std::this_thread::yield()) {
+      if (Clock::now() - start < kSoon) continue;
+      while_waiting();
+      std::this_thread::sleep_for(kSoon);
+    }
+  }
+
+  int device_;
+  cudaStream_t stream_;
+  std::function<void()> while_waiting_;
+  std::mutex mutex_;  // No thread may be inside NCCL during an abort.
+  ncclComm_t comm_ = nullptr;
+  bool is_aborted_ = false;
+};
+
+GpuCommunicatorId new_id() {
+  ncclUniqueId id;
+  check_nccl(ncclGetUniqueId(&id));
+  return __builtin_bit_cast(GpuCommunicatorId, id);
+}
+
+std::unique_ptr<GpuCommunicator> connect(const GpuCommunicatorSetup& setup) {
+  auto communicator = std::make_unique<Nccl>(setup);
+  communicator->connect(setup);
+  return communicator;
+}
+
+// NCCL tells machines apart by their name and boot id.
+std::string machine_identity() {
+  if (const char* chosen = std::getenv("NCCL_HOSTID")) return chosen;
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  std::string boot_id;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot_id;
+  return name + boot_id;
+}
+
+std::string gpu_identity(Device device) {
+  char bus[32] = {};
+  check(cudaDeviceGetPCIBusId(bus, sizeof bus, device.index()), "finding the GPU's bus");
+  return machine_identity() + " " + bus;
+}
+
+}  // namespace
+
+const GpuCollectives* nccl_collectives() {
+  static const GpuCollectives collectives = {new_id, connect, gpu_identity};
+  return &collectives;
+}
+
+std::string nccl_version() {
+  int number = 0;
+  ncclGetVersion(&number);
+  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
+}
+
+}  // namespace oneflow::detail::gpu
