@@ -71,7 +71,18 @@ def check_resuming(build: Path, work: Path) -> Results:
     yield "a float64 run that goes from PyTorch to here and back, largest difference", error, 1e-12
 
 
-def check_checkpoints(build: Path, work: Path) -> Results:
+def check_huge(build: Path, work: Path) -> Results:
+    """Both the size of one zip member and the offset of the next need 64 bits."""
+    expected = {"huge": torch.arange(2**29 + 3), "after": torch.arange(5)}
+    torch.save(expected, work / "theirs.pth")
+    actual = torch.load(convert(build, work / "theirs.pth", work / "ours.pth"), weights_only=True, mmap=True)
+    wrong = sum(actual[name].data_ptr() % 64 != 0 or not actual[name].equal(value) for name, value in expected.items())
+    yield "a tensor over 4 GiB, .pth to .pth: unequal or unaligned tensors", wrong, 0
+
+
+def check_checkpoints(build: Path, work: Path, huge: bool) -> Results:
+    if huge:
+        yield from check_huge(build, work)
     yield from check_dtypes(build, work)
     yield from check_resuming(build, work)
     for model in PUBLISHED:

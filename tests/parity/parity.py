@@ -116,12 +116,13 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="tools/run parity", description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--seed", type=int, default=0, help="of the training check's weights and input")
+    parser.add_argument("--huge", action="store_true", help="also a tensor over 4 GiB; takes 9 GB of memory and disk")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         results = [
             *check_pretrained(arguments.build, Path(folder)),
             *check_training(arguments.build, Path(folder), arguments.seed),
-            *map(Result._make, check_checkpoints(arguments.build, Path(folder))),
+            *map(Result._make, check_checkpoints(arguments.build, Path(folder), arguments.huge)),
         ]
     for what, error, limit in results:
         print(f"{'ok  ' if error <= limit else 'FAIL'} {what}: {error:.2g} (limit {limit:g})")

@@ -4,6 +4,7 @@ import argparse
 import json
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,12 @@ def theirs(path: Path) -> Figures:
     return {"ms": milliseconds}
 
 
+def second_of_two(run: Callable[..., Figures], *paths: Path) -> Figures:
+    """A virtual machine hands idle memory back to its host, and the first touch of it would swamp the timing."""
+    run(*paths)
+    return run(*paths)
+
+
 def compare(arguments: argparse.Namespace) -> None:
     weights = torchvision.models.resnet50().state_dict()
     with tempfile.TemporaryDirectory() as folder:
@@ -33,10 +40,9 @@ def compare(arguments: argparse.Namespace) -> None:
             torch.save(
                 {f"{copy}.{name}": value.clone() for copy in range(copies) for name, value in weights.items()}, path
             )
-            theirs(path)  # Its first call imports modules.
             contenders = {
-                OURS: partial(ours, arguments.build / "tests/checkpoint_probe", path),
-                "torch.load": partial(theirs, path),
+                OURS: partial(second_of_two, ours, arguments.build / "tests/checkpoint_probe", path),
+                "torch.load": partial(second_of_two, theirs, path),
             }
             results = alternate(contenders, arguments.rounds)
             size, growth = results[OURS]["bytes"], results[OURS]["growth"]

@@ -174,6 +174,24 @@ TEST(BadFiles, AnyRunOfOpcodesGivesTensorsOrACheckpointError) {
   EXPECT_GT(accepted, 100);
 }
 
+int64_t bytes_read_so_far() {
+  std::string label;
+  int64_t bytes = -1;
+  std::ifstream("/proc/self/io") >> label >> bytes;
+  return bytes;
+}
+
+TEST(LargeFiles, InspectingReadsOnlyTheHeaders) {
+  if (bytes_read_so_far() < 0) GTEST_SKIP() << "this kernel does not count reads";
+  const TemporaryFolder folder;
+  for (const char* name : {"large.pth", "large.safetensors"}) {
+    save({{"a", zeros({500'000})}, {"b", zeros({500'000})}}, folder / name);
+    const int64_t before = bytes_read_so_far();
+    EXPECT_EQ(inspect_checkpoint(folder / name).entries.size(), 2);
+    EXPECT_LT(bytes_read_so_far() - before, 80'000) << name;  // A zip's directory is sought in its last 64 KiB.
+  }
+}
+
 TEST(LargeFiles, OffsetsAndSizesPassFourGibibytes) {
   const TemporaryFolder folder;
   const std::string header = R"({"huge":{"dtype":"U8","shape":[5000000000],"data_offsets":[0,5000000000]},)"
