@@ -26,6 +26,7 @@ target_compile_definitions(oneflow_core PRIVATE ONEFLOW_VERSION="${PROJECT_VERSI
 target_compile_options(oneflow_kernels PRIVATE ${ONEFLOW_KERNEL_OPTIONS})
 target_link_libraries(oneflow_api PRIVATE Archives::archives OpenMP::OpenMP_CXX)
 
+add_custom_target(oneflow_backends)  # What liboneflow loads at run time.
 if(ONEFLOW_BUILD_CUDA)
   include(cmake/cuda.cmake)
 endif()

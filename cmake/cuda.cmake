@@ -63,6 +63,7 @@ set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINIT
                             "ONEFLOW_VERSION=\"${PROJECT_VERSION}\";ONEFLOW_CUDA_ARCHITECTURES=\"${architecture_names}\"")
 
 add_library(oneflow_cuda MODULE ${ONEFLOW_CUDA_KERNEL_SOURCES})
+add_dependencies(oneflow_backends oneflow_cuda)
 target_link_libraries(oneflow_cuda PRIVATE oneflow_cuda_host CUDA::cublas)
 # Linters read the kernels through the emulation's compile commands.
 set_target_properties(oneflow_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden CUDA_RUNTIME_LIBRARY Static

@@ -27,6 +27,7 @@ function(oneflow_test name)
     target_precompile_headers(${name} REUSE_FROM test_support)
   endif()
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT_MODIFICATION CUDA_VISIBLE_DEVICES=set:-1)  # Alike on any machine.
 endfunction()
 
 # These link the layers' objects, to reach what liboneflow hides.
@@ -61,6 +62,10 @@ if(TARGET oneflow_cuda)
   set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
   set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)
   set_tests_properties(op_tests_cuda PROPERTIES ENVIRONMENT "${emulated};ONEFLOW_TEST_DEVICE=cuda" LABELS emulated)
+  if(ONEFLOW_BUILD_TOOLS)
+    set_source_files_properties(tools/doctor_test.cc PROPERTIES COMPILE_DEFINITIONS
+                                ONEFLOW_EMULATION="$<TARGET_FILE:oneflow_cuda_emulated>")
+  endif()
 endif()
 
 add_test(NAME installed_package

@@ -58,7 +58,7 @@ TEST(Promotion, EveryPairOfOperandsGivesPyTorchsDType) {
   const std::vector<Named> all = operands();
   const std::map<std::string, Function> table = functions();
   std::map<std::string, int> lines;
-  std::ifstream file(ONEFLOW_TEST_DATA "/ops/promotion.txt");
+  std::ifstream file(tables_folder() + "/promotion.txt");
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with('#')) continue;
     std::istringstream words(line);

@@ -72,6 +72,11 @@ Device test_device() {
   return name ? Device(name) : Device();
 }
 
+std::string tables_folder() {
+  const char* moved = std::getenv("ONEFLOW_TEST_DATA");
+  return std::string(moved ? moved : ONEFLOW_TEST_DATA) + "/ops";
+}
+
 Stored parse_stored(const std::string& text) {
   const size_t open = text.find('[');
   const size_t close = text.find(']');
@@ -114,7 +119,7 @@ Tensors Case::make_inputs(DType dtype) const {
 const std::map<std::string, std::vector<Case>>& reference_cases() {
   static const auto table = [] {
     std::map<std::string, std::vector<Case>> cases;
-    for (const auto& entry : std::filesystem::directory_iterator(ONEFLOW_TEST_DATA "/ops")) {
+    for (const auto& entry : std::filesystem::directory_iterator(tables_folder())) {
       if (entry.path().extension() != ".jsonl") continue;
       std::ifstream file(entry.path());
       int number = 0;

@@ -18,6 +18,8 @@ inline constexpr DType kDTypes[] = {bool_, uint8, int8, int16, int32, int64, flo
 
 /// Where the checks run: the CPU, or what ONEFLOW_TEST_DEVICE names.
 Device test_device();
+/// The folder of the tables. The variable ONEFLOW_TEST_DATA says where tests/data has moved to.
+std::string tables_folder();
 
 /// A weighted sum that stands for a large tensor.
 struct Digest {
