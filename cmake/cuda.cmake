@@ -68,6 +68,7 @@ set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINIT
                             "ONEFLOW_VERSION=\"${PROJECT_VERSION}\";ONEFLOW_CUDA_ARCHITECTURES=\"${architecture_names}\"")
 
 add_library(oneflow_cuda MODULE ${ONEFLOW_CUDA_KERNEL_SOURCES})
+add_dependencies(oneflow_backends oneflow_cuda)
 target_link_libraries(oneflow_cuda PRIVATE oneflow_cuda_host CUDA::cublas)
 if(TARGET NVIDIA::nccl)
   target_include_directories(oneflow_cuda_host SYSTEM PUBLIC ${NCCL_INCLUDE_DIR})
