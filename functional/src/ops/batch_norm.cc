@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "dispatch/dispatch.h"
+#include "global/relayout.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/norm.h"
 #include "oneflow/functional/reduce.h"
@@ -21,6 +22,9 @@ constexpr std::string_view kName = "batch_norm";
 /// The inputs of every functor below that normalises. The last two differ between the directions.
 enum Input : uint8_t { kX, kMean, kVar, kWeight, kBias, kResidual, kDy = kResidual, kY };
 
+/// The labels of an activation's dims, for signatures. Any of them may be split.
+constexpr std::string_view kActivation = "ncdhwxyz";
+
 int64_t count_per_channel(const Shape& x) { return x.numel() / std::max<int64_t>(x[1], 1); }
 
 Meta per_channel(const Meta& x) { return Meta::contiguous({x.shape[1]}, float64); }
@@ -28,6 +32,9 @@ Meta per_channel(const Meta& x) { return Meta::contiguous({x.shape[1]}, float64)
 struct ChannelSums final : Functor {
   std::string_view name() const override { return kName; }
   void infer(Metas in, Results out) const override { out[0] = Meta::contiguous({2, in[0].shape[1]}, float64); }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({kActivation}, {".c"});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.channel_sums(in[0], out[0]);
   }
@@ -44,6 +51,9 @@ struct Statistics final : Functor {
   bool updates(size_t input) const override { return input == kRunningMean || input == kRunningVar; }
 
   void infer(Metas in, Results out) const override { out[0] = out[1] = per_channel(in[kSums]); }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({".c", ".c", "c", "c"}, {"c", "c"});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.statistics(in[kSums], in.find(kOrigin), count, momentum, in.find(kRunningMean), in.find(kRunningVar),
                             out[0], out[1]);
@@ -70,6 +80,9 @@ struct GradSums final : Normalizing {
     out[0] = out[1] = per_channel(in[kX]);
     out[2] = Meta::channels_last(in.find(kY) ? in[kX].shape : Shape{0}, in[kX].dtype);
   }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, kActivation}, {"c", "c", kActivation});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.grad_sums(normalization(in), in[kDy], in[kX], in.find(kY), out[0], out[1], &out[2]);
   }
@@ -83,6 +96,9 @@ struct InputGrad final : Normalizing {
       : Normalizing(epsilon, with_relu), count(per_channel) {}
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, "c", "c"}, {kActivation});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (!in.find(kDweight)) return kernels.norm.input_grad(normalization(in), in[kDy], in[kX], nullptr, out[0]);
     const NormGradSums sums{in[kDweight], in[kDbias], count};
@@ -99,6 +115,9 @@ struct Normalize final : Normalizing {
       : Normalizing(epsilon, with_relu), is_training(training), has_residual(residual) {}
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({kActivation, "c", "c", "c", "c", kActivation}, {kActivation});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.apply(normalization(in), in[kX], in.find(kResidual), out[0]);
   }
@@ -117,10 +136,15 @@ struct Normalize final : Normalizing {
     const Tensor* bias = if_defined(grads.input(kBias));
     auto [dweight, dbias, masked] =
         call_for<3>(GradSums(eps, relu), {x, mean, var, weight, bias, &dy, if_defined(grads.output())});
+    // Both the input's gradient and the parameters' need the whole batch's sums, so they are added up once, here.
+    if (is_training && grads.needed(kX)) {
+      dweight = summed_over_ranks(kName, std::move(dweight));
+      dbias = summed_over_ranks(kName, std::move(dbias));
+    }
     if (grads.needed(kX)) {
       grads[kX] =
           call(InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
-               {x, mean, var, weight, bias, has_residual ? &masked : &dy, is_training ? &dweight : nullptr, &dbias});
+               {x, mean, var, weight, bias, has_residual ? &masked : &dy, is_training ? &dweight : nullptr, is_training ? &dbias : nullptr});
     }
     grads[kWeight] = std::move(dweight);
     grads[kBias] = std::move(dbias);
@@ -165,9 +189,9 @@ void check(const Tensor& x, const Tensor& residual, const Parameters& given, con
   require<ValueError>(options.eps >= 0 && std::isfinite(options.momentum),
                       "eps is {} and momentum is {}, but eps cannot be negative and momentum must be finite",
                       options.eps, options.momentum);
-  common_device(std::array{&x, if_defined(residual), if_defined(given.running_mean), if_defined(given.running_var),
-                           if_defined(given.weight), if_defined(given.bias)},
-                false);
+  const std::array operands = {&x, if_defined(residual), if_defined(given.running_mean), if_defined(given.running_var),
+                           if_defined(given.weight), if_defined(given.bias)};
+  if (!common_placement(operands)) common_device(operands, false);
 }
 
 // A variance from float64 sums of squares has digits to spare for float32 data, but none for float64 data whose mean is

@@ -1,9 +1,12 @@
 #include "ops/binary_functor.h"
 
+#include <cmath>
+
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/creation.h"
 #include "oneflow/functional/unary.h"
 #include "oneflow/kernels/scalar/arithmetic.h"
+#include "ops/create.h"
 #include "ops/dtypes.h"
 
 namespace oneflow::detail {
@@ -167,6 +170,20 @@ void Binary::infer(Metas in, Results out) const {
   out[0] = is_plain ? *a : elementwise_result({a, b}, dtype);
 }
 
+// A number would join a partial sum once on each rank, and an infinite factor would turn a part of 0 into NaN.
+void Binary::sbp(SbpRules& rules) const {
+  rules.elementwise();
+  const auto is_finite = [](const Scalar& number) { return std::isfinite(number.to<double>()); };
+  if (op_ == BinaryOp::add || op_ == BinaryOp::sub) {
+    if (rules.find(0) && rules.find(1) && is_finite(alpha_)) rules.linear_in({0, 1});
+  } else if (op_ == BinaryOp::mul && is_finite(numbers_[0]) && is_finite(numbers_[1])) {
+    rules.linear_in({0});
+    rules.linear_in({1});
+  } else if (op_ == BinaryOp::relu_grad) {
+    rules.linear_in({0});
+  }
+}
+
 void Binary::launch(const Kernels& kernels, Locals in, Outputs out) const {
   const Element a{in.find(0), numbers_[0]};
   const Element b{in.find(1), numbers_[1]};
@@ -206,7 +223,7 @@ Operand Binary::saved(const Grads& grads, size_t input) const {
 
 Tensor Binary::saved_as(const Grads& grads, size_t input, const Tensor& model) const {
   const Tensor& tensor = grads.input(input);
-  return (tensor.defined() ? tensor : full({}, numbers_[input], {.dtype = float64})).to(model.dtype());
+  return (tensor.defined() ? tensor : full({}, numbers_[input], options_beside(model, float64))).to(model.dtype());
 }
 
 void Binary::pow_backward(Grads& grads, const Tensor& dy) const {

@@ -13,6 +13,7 @@ class Binary final : public Functor {
   std::string_view name() const override;
   bool takes_host_scalars() const override { return true; }
   void infer(Metas in, Results out) const override;
+  void sbp(SbpRules& rules) const override;
   void launch(const Kernels& kernels, Locals in, Outputs out) const override;
   void save(Saver& saver) const override;
   void backward(Grads& grads, const Tensor& dy) const override;

@@ -41,6 +41,17 @@ struct Cat final : Functor {
     out[0] = channels_last ? Meta::channels_last(shape, dtype) : Meta::contiguous(shape, dtype);
   }
 
+  void sbp(SbpRules& rules) const override {
+    rules.alike(sbp::partial_sum);
+    const int dims = rules.output().dim();
+    for (size_t input = 0; input < rules.input_count(); ++input) {
+      if (is_placeholder(rules.input(input).shape)) return;
+    }
+    for (int other = 0; other < dims; ++other) {
+      if (other != wrap_dim(dim, dims)) rules.alike(sbp::split(other));
+    }
+  }
+
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     LocalTensor window = out[0];
     const int along = wrap_dim(dim, window.dim());

@@ -21,6 +21,10 @@ struct Conv2dGrad final : Functor {
   std::string_view name() const override { return of_weight ? "conv2d_weight_grad" : "conv2d_input_grad"; }
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
+  void sbp(SbpRules& rules) const override {
+if (params.groups > 1) return of_weight ? rules.by_labels({"n", "n"}, {""}) : rules.by_labels({"n", ""}, {"n"});
+of_weight ? rules.by_labels({"nk", "nc"}, {"kc"}) : rules.by_labels({"nk", "kc"}, {"nc"});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (in[0].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
     (of_weight ? kernels.linear.conv2d_weight_grad : kernels.linear.conv2d_input_grad)(params, in[0], in[1], out[0]);
@@ -65,7 +69,14 @@ struct Conv2d final : Functor {
     out[0] = Meta::channels_last({x[0], weight[0], down / stride.height + 1, across / stride.width + 1}, in[kX].dtype);
   }
 
+  // A split of the channels would cut across groups, and one of the input's would add the bias on every rank.
+  void sbp(SbpRules& rules) const override {
+    if (params.groups > 1) return rules.by_labels({"n", "", ""}, {"n"});
+    rules.find(kBias) ? rules.by_labels({"n", "k", "k"}, {"nk"}) : rules.by_labels({"nc", "kc", ""}, {"nk"});
+  }
+
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    if (in[kX].shape[1] == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);  // A shard without channels.
     if (out[0].numel() > 0) kernels.linear.conv2d(params, in[kX], in[kWeight], in.find(kBias), out[0]);
   }
 

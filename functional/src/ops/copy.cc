@@ -26,6 +26,10 @@ struct Convert final : Functor {
       out[0] = (format == MemoryFormat::contiguous ? Meta::contiguous : Meta::channels_last)(in[0].shape, dtype);
     }
   }
+  void sbp(SbpRules& rules) const override {
+rules.elementwise();
+rules.linear_in({0});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.elementwise.copy({&in[0]}, out[0]);
   }
@@ -43,6 +47,10 @@ struct Overwrite final : Functor {
   void infer(Metas in, Results out) const override {
     if (number) require_can_hold(in[0].dtype, *number);
     out[0] = in[0];
+  }
+  void sbp(SbpRules& rules) const override {
+rules.elementwise();
+if (!number || number->to<double>() == 0) rules.linear_in({0, 1});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.elementwise.copy({in.find(1), number.value_or(0)}, out[0]);

@@ -15,6 +15,13 @@ using namespace detail;
 
 namespace {
 
+/// Both inputs may be split along a dim that is not indexed, if the index covers all of it.
+void split_other_dims(SbpRules& rules, int indexed_dim, const Shape& indexed) {
+  for (int dim = 0; dim < indexed.size(); ++dim) {
+    if (dim != indexed_dim && rules.input(1).shape[dim] == indexed[dim]) rules.alike(sbp::split(dim));
+  }
+}
+
 struct ScatterSum final : Functor {
   int dim;
   Shape shape;
@@ -23,6 +30,11 @@ struct ScatterSum final : Functor {
   std::string_view name() const override { return "scatter_sum"; }
 
   void infer(Metas in, Results out) const override { out[0] = Meta::contiguous(shape, in[0].dtype); }
+  void sbp(SbpRules& rules) const override {
+split_other_dims(rules, dim, shape);
+rules.add({sbp::split(dim), sbp::split(dim)}, sbp::partial_sum);
+rules.linear_in({0});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.index.scatter_sum(in[0], dim, in[1], out[0]);
   }
@@ -45,6 +57,12 @@ struct Gather final : Functor {
     require<ShapeError>(fits, "an index of shape {} does not fit a tensor of shape {} outside dim {}", in[1].shape,
                         in[0].shape, along);
     out[0] = Meta::contiguous(in[1].shape, in[0].dtype);
+  }
+  void sbp(SbpRules& rules) const override {
+const int along = wrap_dim(dim, rules.output().dim());
+split_other_dims(rules, along, rules.input(0).shape);
+rules.add({sbp::broadcast, sbp::split(along)}, sbp::split(along));
+rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.index.gather(in[0], wrap_dim(dim, in[0].dim()), in[1], wrap, out[0]);
@@ -120,7 +138,9 @@ IndexedCopy Tensor::operator[](const Tensor& indices) const {
   require<IndexError>(given.size() <= own.size() && std::equal(given.begin(), given.end(), own.begin()),
                       "index: a mask of shape {} does not match the leading dims of shape {}", given, own);
   const Tensor mask = indices.flatten();
-  const Tensor positions = call(TruePositions(sum(mask).item<int64_t>()), {&mask});
+  in_context("index", [&] { common_placement(std::array{this, &mask}); });
+  const Tensor count = sum(mask);  // It shapes the result, so ranks outside a placement need it too.
+  const Tensor positions = call(TruePositions((count.is_global() ? count.full_tensor() : count).item<int64_t>()), {&mask});
   const Tensor rows = reshape(with_leading({given.numel()}, own, given.size()));
   return IndexedCopy(select_positions("index", rows, 0, positions, false));
 }

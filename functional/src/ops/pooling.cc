@@ -20,6 +20,10 @@ struct PoolGrad final : Functor {
   std::string_view name() const override { return "pool_grad"; }
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
+  void sbp(SbpRules& rules) const override {
+rules.by_labels({"nc", "nc"}, {"nc"});
+rules.linear_in({0});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     in.find(1) ? kernels.pool.max_grad(in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);
   }
@@ -80,6 +84,11 @@ struct Pool final : Functor {
     if (!is_max) return;
     require<NotImplementedError>(x[2] * x[3] <= INT32_MAX, "an image of shape {} has 2^31 pixels or more", x);
     out[1] = Meta::channels_last(out[0].shape, int32);
+  }
+
+  void sbp(SbpRules& rules) const override {
+    rules.by_labels({"nc"}, {"nc", "nc"});
+    if (!is_max) rules.linear_in({0});
   }
 
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {

@@ -44,6 +44,19 @@ struct Reducing : Functor {
     return product;
   }
 
+  /// A split of a dim that stays passes through. If the op `adds`, one of a reduced dim gives a partial sum.
+  void split_each_dim(SbpRules& rules, bool adds) const {
+    const DimSet reduced = dim_set(dims, rules.input(0).dim());
+    for (int dim = 0, position = 0; dim < rules.input(0).dim(); ++dim) {
+      if (!reduced.contains(dim)) {
+        rules.add({sbp::split(dim)}, sbp::split(position));
+      } else if (adds) {
+        rules.add({sbp::split(dim)}, sbp::partial_sum);
+      }
+      if (keepdim || !reduced.contains(dim)) ++position;
+    }
+  }
+
   /// The output with the reduced dims in place, as kernels take it.
   LocalTensor with_kept_dims(const LocalTensor& x, const LocalTensor& out) const {
     return {Meta::contiguous(reduced_shape(x.shape, true), out.dtype), out.storage};
@@ -64,10 +77,17 @@ struct Reduce final : Reducing {
     out[0] = Meta::contiguous(reduced_shape(in[0].shape, keepdim), widens ? int64 : in[0].dtype);
   }
 
+  void sbp(SbpRules& rules) const override {
+    const bool adds = kind == Kind::sum || kind == Kind::mean;
+    split_each_dim(rules, adds);
+    if (adds) rules.linear_in({0});
+  }
+
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     using enum ReduceOp;
     static constexpr std::array kOps = {sum, sum, prod, max, min, max, min};
-    const auto divisor = static_cast<double>(kind == Kind::mean ? count(in[0].shape) : 1);
+    // Shards differ in length, so a mean divides by the logical count.
+    const auto divisor = static_cast<double>(kind == Kind::mean ? count(in.logical(0).shape) : 1);
     kernels.reduce.reduce(kOps[static_cast<size_t>(kind)], in[0], dim_set(dims, in[0].dim()), divisor,
                           with_kept_dims(in[0], out[0]));
   }
@@ -105,6 +125,9 @@ struct FindExtreme final : Reducing {
   void infer(Metas in, Results out) const override {
     require_elements(count(in[0].shape), in[0].shape);
     out[0] = Meta::contiguous(reduced_shape(in[0].shape, keepdim), int64);
+  }
+  void sbp(SbpRules& rules) const override {
+split_each_dim(rules, false);
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (in[0].dim() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);

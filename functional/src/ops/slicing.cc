@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "dispatch/dispatch.h"
-#include "oneflow/functional/creation.h"
+#include "ops/create.h"
 #include "ops/dims.h"
 
 // Views of a part of a tensor.
@@ -11,6 +11,16 @@ namespace oneflow {
 using namespace detail;
 
 namespace {
+
+/// Zeros on the ranks of `dy`, spread so that a view of them can take it. `spread(dim)` is their SBP where it is split.
+template <class Spread>
+Tensor zeros_around(const Tensor& dy, const Meta& meta, const Spread& spread) {
+  TensorOptions options = options_like(dy, {});
+  for (int axis = 0; axis < options.sbp.size(); ++axis) {
+    if (options.sbp[axis].is_split()) options.sbp[axis] = spread(options.sbp[axis].dim());
+  }
+  return filled("zeros", meta, options, 0);
+}
 
 struct Select final : ViewFunctor {
   int64_t dim;
@@ -28,8 +38,17 @@ struct Select final : ViewFunctor {
     view.shape.erase(along);
     view.strides.erase(along);
   }
+  void sbp(SbpRules& rules) const override {
+    const int along = wrap_dim(dim, rules.input(0).dim());
+    for (int kept = 0; kept < rules.output().dim(); ++kept) {
+      rules.add({sbp::split(kept < along ? kept : kept + 1)}, sbp::split(kept));
+    }
+    rules.linear_in({0});
+  }
   void backward(Grads& grads, const Tensor& dy) const override {
-    grads[0] = zeros(grads.shape(0), {.dtype = dy.dtype(), .device = dy.device()});
+    const int along = wrap_dim(dim, grads.shape(0).size());
+    grads[0] = zeros_around(dy, Meta::contiguous(grads.shape(0), dy.dtype()),
+                            [&](int split) { return sbp::split(split < along ? split : split + 1); });
     grads[0].select(dim, index).copy_(dy);
   }
 };
@@ -53,9 +72,18 @@ struct SliceDim final : ViewFunctor {
     if (length > 1) view.strides[along] *= range.step;
     view.shape[along] = length;
   }
+  void sbp(SbpRules& rules) const override {
+    const Shape& from = rules.input(0).shape;
+    for (int whole = 0; whole < from.size(); ++whole) {
+      if (rules.output().shape[whole] == from[whole]) rules.alike(sbp::split(whole));
+    }
+    rules.linear_in({0});
+  }
   void backward(Grads& grads, const Tensor& dy) const override {
-    grads[0] =
-        make_tensor(LocalTensor::empty(Meta::like(meta_of(dy), grads.shape(0), dy.dtype()), dy.device())).zero_();
+    const Shape& shape = grads.shape(0);
+    grads[0] = zeros_around(dy, Meta::like(meta_of(dy), shape, dy.dtype()), [&](int split) {
+      return dy.size(split) == shape[split] ? sbp::split(split) : sbp::broadcast;
+    });
     grads[0].slice(dim, range).copy_(dy);
   }
 };

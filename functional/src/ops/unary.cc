@@ -47,6 +47,11 @@ class Unary final : public Functor {
     out[0] = Meta::like(in[0], family == Family::predicate ? bool_ : operand_dtype(dtype));
   }
 
+  void sbp(SbpRules& rules) const override {
+    rules.elementwise();
+    if (definition_->op == UnaryOp::neg) rules.linear_in({0});
+  }
+
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     const DType compute = compute_dtype(operand_dtype(in[0].dtype));
     if (definition_->family == Family::rounding && !is_floating_point(compute)) {

@@ -66,6 +66,25 @@ struct Reshape final : ViewFunctor {
     view.shape = resolved;
     view.strides = *strides;
   }
+  // Two dims with as many elements before them are cut at the same places if they are equally long, or if both are cut
+  // evenly. (5, 4) split by rows on 2 ranks flattens to 12 and 8 elements, not to 10 and 10.
+  void sbp(SbpRules& rules) const override {
+    const Shape& from = rules.input(0).shape;
+    const Shape& to = rules.output().shape;
+    if (from == to) rules.elementwise();
+    int64_t before = 1;
+    for (int dim = 0; from != to && from.numel() > 0 && dim < from.size(); before *= from[dim++]) {
+      int64_t others = 1;
+      for (int target = 0; target < to.size(); others *= to[target++]) {
+        const bool is_even = from[dim] % rules.parts() == 0 && to[target] % rules.parts() == 0;
+        if (others != before || (from[dim] != to[target] && !is_even)) continue;
+        rules.add({sbp::split(dim)}, sbp::split(target));
+        break;
+      }
+    }
+    rules.linear_in({0});
+  }
+  void restride_shard(LocalTensor& view, const Shape& shard) const override { Reshape(shard).restride(view); }
   void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy.reshape(grads.shape(0)); }
 };
 
@@ -87,6 +106,10 @@ struct Permute final : ViewFunctor {
       view.shape[dim] = from.shape[source];
       view.strides[dim] = from.strides[source];
     }
+  }
+  void sbp(SbpRules& rules) const override {
+    for (int dim = 0; dim < order.size(); ++dim) rules.add({sbp::split(wrap_dim(order[dim], order.size()))}, sbp::split(dim));
+    rules.linear_in({0});
   }
   void backward(Grads& grads, const Tensor& dy) const override {
     Dims inverse = order;
@@ -114,6 +137,11 @@ struct Expand final : ViewFunctor {
     view.strides = expanded_strides(view, resolved);
     view.shape = resolved;
   }
+  void sbp(SbpRules& rules) const override {
+    rules.elementwise();
+    rules.linear_in({0});
+  }
+  void restride_shard(LocalTensor& view, const Shape& shard) const override { Expand(shard).restride(view); }
   void backward(Grads& grads, const Tensor& dy) const override { grads[0] = dy; }
 };
 
