@@ -25,7 +25,7 @@ rules.by_labels({"nc", "nc"}, {"nc"});
 rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    in.find(1) ? kernels.pool.max_grad(in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);
+    in.find(1) ? kernels.pool.max_grad(params, in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);
   }
 };
 
