@@ -12,6 +12,7 @@ run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${WORK_DIR}/build -G ${GENE
 run(${CMAKE_COMMAND} --build ${WORK_DIR}/build)
 run(${WORK_DIR}/build/01_functors)
 run(${WORK_DIR}/build/02_training)
+run(${WORK_DIR}/build/03_boxing)
 
 file(GLOB programs ${WORK_DIR}/prefix/bin/*)
 foreach(program IN LISTS programs)

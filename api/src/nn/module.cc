@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "oneflow/functional/autograd.h"
+#include "oneflow/functional/global.h"
 #include "oneflow/functional/internal/tensor_impl.h"
 
 namespace oneflow::nn {
@@ -27,10 +28,10 @@ void convert_members(const Module& module, const Convert& convert) {
   std::vector<Change> changes;
   for (const StateDict& members : {module.named_parameters(), module.named_buffers()}) {
     for (const auto& [name, member] : members) {
-      const Tensor data = convert(member);
+      const Tensor data = convert(name, member);
       if (data.is_same(member)) continue;
       require<AutogradError>(member.is_leaf(), "to: '{}' is not a leaf; detach it", name);
-      changes.push_back({member, data, member.grad().defined() ? convert(member.grad()) : Tensor()});
+      changes.push_back({member, data, member.grad().defined() ? convert(name, member.grad()) : Tensor()});
     }
   }
   for (const auto& [member, data, grad] : changes) {
@@ -161,13 +162,34 @@ void Module::train(bool training) {
 }
 
 void Module::to(Device device) {
-  convert_members(*this, [&](const Tensor& tensor) { return tensor.to(device); });
+  convert_members(*this, [&](const std::string&, const Tensor& tensor) { return tensor.to(device); });
 }
 
 void Module::to(DType dtype) {
   require<DTypeError>(is_floating_point(dtype), "to: a module takes only floating-point dtypes, not {}", dtype);
   convert_members(*this,
-                  [&](const Tensor& tensor) { return is_floating_point(tensor.dtype()) ? tensor.to(dtype) : tensor; });
+                  [&](const std::string&, const Tensor& tensor) { return is_floating_point(tensor.dtype()) ? tensor.to(dtype) : tensor; });
+}
+
+void Module::to_global(const Placement& placement, const SbpList& sbp) {
+  to_global(placement, [&](const std::string&, const Tensor& tensor) {
+    SbpList fitting = sbp;
+    for (int axis = 0; axis < sbp.size(); ++axis) {
+      if (sbp[axis].dim() >= tensor.dim()) fitting[axis] = sbp::broadcast;
+    }
+    return fitting;
+  });
+}
+
+void Module::to_global(const Placement& placement,
+                       const std::function<SbpList(const std::string&, const Tensor&)>& sbp_of) {
+  require<ValueError>(sbp_of != nullptr, "to_global: the function that gives each SBP is empty");
+  convert_members(*this, [&](const std::string& name, const Tensor& tensor) {
+    const SbpList sbp = sbp_of(name, tensor);
+    return detail::in_context("'" + name + "'", [&] {
+      return tensor.is_global() ? tensor.to_global(placement, sbp) : distribute(tensor, placement, sbp);
+    });
+  });
 }
 
 void Module::zero_grad() {

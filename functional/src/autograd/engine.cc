@@ -27,13 +27,15 @@ Tensor conform(Tensor gradient, const Edge& edge, const Node& source) {
     }
     gradient = sum(gradient, repeated).reshape(edge.shape);
   }
-  if (gradient.device() != edge.device) gradient = gradient.to(edge.device);
+  if (!impl_of(gradient).global && gradient.device() != edge.device) gradient = gradient.to(edge.device);
   return gradient.dtype() == edge.dtype ? std::move(gradient) : gradient.to(edge.dtype);
 }
 
 void add_to(Tensor& total, Tensor gradient) {
   if (!total.defined()) {
     total = std::move(gradient);
+  } else if (impl_of(total).global) {
+    total = total + gradient;  // Which of them is exclusive may differ between ranks, and would decide the layout.
   } else if (is_exclusive(total)) {
     total.add_(gradient);
   } else {
@@ -48,6 +50,8 @@ void run_hooks(const OutputHooks& attached, Tensor& gradient) {
     require<AutogradError>(replacement.shape() == gradient.shape() && replacement.dtype() == gradient.dtype(),
                            "a hook turned a {} gradient of shape {} into a {} one of shape {}", gradient.dtype(),
                            gradient.shape(), replacement.dtype(), replacement.shape());
+    require<AutogradError>(replacement.placement() == gradient.placement(),
+                           "a hook moved a gradient from {} to {}", gradient.placement(), replacement.placement());
     gradient = std::move(replacement);
   });
   if (attached.retained) attached.retained->accumulate(gradient);

@@ -2,7 +2,7 @@
 
 #include "autograd/history.h"
 #include "oneflow/functional/autograd.h"
-#include "oneflow/functional/creation.h"
+#include "ops/create.h"
 
 namespace oneflow {
 namespace detail {
@@ -84,7 +84,7 @@ class FunctionNode final : public Node {
   // tensor's value but not its history.
   Tensor adopt_output(uint32_t position, const std::vector<Tensor>& outputs, const std::vector<Tensor>& inputs) {
     const Tensor& value = outputs[position];
-    outputs_[position] = {value.shape(), {.dtype = value.dtype(), .device = value.device()}};
+    outputs_[position] = {value.shape(), options_like(value, {})};
     if (!is_floating_point(value.dtype())) return value;
     const auto shares_memory = [&](const Tensor& other) {
       return other.defined() && local_of(other).storage == local_of(value).storage;

@@ -1,10 +1,11 @@
 #include "autograd/grad_sink.h"
 
+#include "global/relayout.h"
 #include "oneflow/functional/autograd.h"
 
 namespace oneflow::detail {
 
-GradSink::GradSink(const LocalTensor& owner) : Node(1) {
+GradSink::GradSink(const TensorImpl& owner) : Node(1) {
   reset(owner);
   set_sequence(UINT64_MAX);  // It runs as soon as it is ready, so that its hooks can overlap with the rest of backward.
 }
@@ -18,14 +19,16 @@ void GradSink::backward(std::span<Tensor> output_grads, std::span<Tensor> /*inpu
 void GradSink::accumulate(Tensor gradient) {
   const std::lock_guard lock(mutex_);
   require_fits(gradient);
+  gradient = with_own_sbp(std::move(gradient));
   if (grad_.defined()) {
     grad_.add_(gradient);
   } else if (buffer_.defined()) {
     grad_ = buffer_.copy_(gradient);
-  } else if (is_exclusive(gradient) && meta_of(gradient).has_layout_of(layout_)) {
+  } else if (is_exclusive(gradient) && meta_of(gradient).has_layout_of(meta_)) {
     grad_ = std::move(gradient);
   } else {
-    grad_ = make_tensor(LocalTensor::empty(layout_, device_)).copy_(gradient);
+    const bool is_global = layout_.placement.defined();
+    grad_ = (is_global ? empty_global(meta_, layout_) : make_tensor(LocalTensor::empty(meta_, device_))).copy_(gradient);
   }
 }
 
@@ -47,7 +50,7 @@ void GradSink::set_grad(const Tensor& gradient) {
     grad_ = buffer_.copy_(gradient);
   } else {
     // The next backward adds to it in place, which an expanded view would refuse.
-    grad_ = meta_of(gradient).may_overlap_itself() ? gradient.clone() : gradient.detach();
+    grad_ = with_own_sbp(meta_of(gradient).may_overlap_itself() ? gradient.clone() : gradient.detach());
   }
 }
 
@@ -59,30 +62,43 @@ void GradSink::set_buffer(const Tensor& buffer) {
   }
   require_fits(buffer);
   require<InplaceError>(!meta_of(buffer).may_overlap_itself(), "a gradient buffer cannot be an expanded view");
+  require<PlacementError>(buffer.sbp() == layout_.sbp, "a buffer that is {} does not fit a tensor that is {}",
+                          buffer.sbp(), layout_.sbp);
   const Tensor memory = buffer.detach();
   if (grad_.defined()) grad_ = memory.copy_(grad_);
   buffer_ = memory;
 }
 
-void GradSink::reset(const LocalTensor& owner) {
+void GradSink::reset(const TensorImpl& owner) {
   const std::lock_guard lock(mutex_);
-  layout_ = Meta::like(owner, owner.dtype);
-  device_ = owner.device();
+  meta_ = Meta::like(owner.meta(), owner.local.dtype);
+  device_ = owner.local.device();
+  layout_ = owner.global ? owner.global->layout : Layout();
   grad_ = {};
   buffer_ = {};
 }
 
 void GradSink::require_fits(const Tensor& gradient) const {
   const Meta& meta = meta_of(gradient);
-  require<ShapeError>(meta.shape == layout_.shape, "a gradient of shape {} does not fit a tensor of shape {}",
-                      meta.shape, layout_.shape);
-  require<DTypeError>(meta.dtype == layout_.dtype, "a {} gradient does not fit a {} tensor", meta.dtype, layout_.dtype);
-  require<DeviceError>(gradient.device() == device_, "a gradient on {} does not fit a tensor on {}", gradient.device(),
-                       device_);
+  require<ShapeError>(meta.shape == meta_.shape, "a gradient of shape {} does not fit a tensor of shape {}",
+                      meta.shape, meta_.shape);
+  require<DTypeError>(meta.dtype == meta_.dtype, "a {} gradient does not fit a {} tensor", meta.dtype, meta_.dtype);
+  if (gradient.placement() != layout_.placement) {
+    fail<PlacementError>("the gradient is {}, but its tensor has {}", describe_place(gradient), layout_.placement);
+  }
+  const Device device = local_of(gradient).device();
+  require<DeviceError>(device == device_, "a gradient on {} does not fit a tensor on {}", device, device_);
+}
+
+Tensor GradSink::with_own_sbp(Tensor gradient) const {
+  if (!layout_.placement.defined()) return gradient;
+  if (layout_of(gradient) != layout_) return box_implicitly("the gradient of a leaf", gradient, layout_, &meta_);
+  if (impl_of(gradient).global->boxed_from) return gradient.clone();  // Such a view cannot be added to.
+  return gradient;
 }
 
 GradSink& sink_of(TensorImpl& impl) {
-  if (!impl.sink) impl.sink = Ref<GradSink>::adopt(new GradSink(impl.local));
+  if (!impl.sink) impl.sink = Ref<GradSink>::adopt(new GradSink(impl));
   return *impl.sink;
 }
 

@@ -9,7 +9,7 @@ namespace oneflow::detail {
 /// Accumulates a tensor's grad(), in that tensor's layout. Backward passes on several threads may share it.
 class GradSink final : public Node {
  public:
-  explicit GradSink(const LocalTensor& owner);
+  explicit GradSink(const TensorImpl& owner);
 
   std::string name() const override { return "the gradient of a leaf"; }
   void backward(std::span<Tensor> output_grads, std::span<Tensor> input_grads) override;
@@ -20,7 +20,7 @@ class GradSink final : public Node {
   void set_grad(const Tensor& gradient);
   void set_buffer(const Tensor& buffer);
   /// Forgets the gradient and the buffer, and expects gradients for `owner` from now on.
-  void reset(const LocalTensor& owner);
+  void reset(const TensorImpl& owner);
   /// A leaf that was frozen after the forward pass gets no gradient.
   void set_frozen(bool frozen) { frozen_ = frozen; }
 
@@ -28,10 +28,13 @@ class GradSink final : public Node {
 
  private:
   void require_fits(const Tensor& gradient) const;
+  /// `gradient`, boxed if it is global and lacks the owner's SBP.
+  Tensor with_own_sbp(Tensor gradient) const;
 
   std::mutex mutex_;
-  Meta layout_;
+  Meta meta_;
   Device device_;
+  Layout layout_;  ///< Without a placement for a local owner.
   Tensor grad_;
   Tensor buffer_;
   bool frozen_ = false;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "autograd/grad_sink.h"
+#include "global/relayout.h"
 #include "oneflow/core/internal/context.h"
 #include "oneflow/functional/creation.h"
 #include "oneflow/functional/reduce.h"
@@ -15,16 +16,25 @@ namespace {
 class WindowNode : public Node {
  protected:
   WindowNode(const TensorImpl& view, const TensorImpl& base)
-      : Node(1), base_(base.local), view_(view.local), offset_(view.local.offset - base.local.offset) {}
+      : Node(1),
+        base_(base.meta()),
+        view_(view.meta()),
+        offset_(view.offset() - base.offset()),
+        placement_(base.global ? base.global->layout.placement : Placement()) {}
 
-  /// Memory laid out as the base is, so that the view's strides apply to it.
-  Tensor empty_base(Device device) const { return make_tensor(LocalTensor::empty(base_, device)); }
+  /// Memory laid out as the base is, so that the view's strides apply to it. For a global base every rank has it all.
+  Tensor empty_base(Device device) const {
+    if (!placement_.defined()) return make_tensor(LocalTensor::empty(base_, device));
+    const Meta shard = placement_.contains(this_rank()) ? base_ : Meta::contiguous({0}, base_.dtype);
+    return make_global(base_, whole_on(placement_), LocalTensor::empty(shard, shard_device(placement_)));
+  }
 
   /// The view's elements in `whole`, each once: expanded dims have size 1.
   Tensor window_on(const Tensor& whole) const {
     LocalTensor window{view_, local_of(whole).storage, offset_};
     for (const int64_t dim : expanded_dims()) window.shape[dim] = 1;
-    return make_tensor(window);
+    if (!placement_.defined()) return make_tensor(window);
+    return make_global(window, whole_on(placement_), placement_.contains(this_rank()) ? window : local_of(whole));
   }
 
   Dims expanded_dims() const {
@@ -39,11 +49,15 @@ class WindowNode : public Node {
   Meta base_;
   Meta view_;
   int64_t offset_;
+  Placement placement_;
 };
 
 class ReadWindow final : public WindowNode {
  public:
-  ReadWindow(const TensorImpl& view, TensorImpl& base) : WindowNode(view, base) { add_edge(edge_to(base)); }
+  ReadWindow(const TensorImpl& view, TensorImpl& base) : WindowNode(view, base) {
+    add_edge(edge_to(base));
+    set_sequence(base.node->sequence());  // It is made on first use, which need not come at the same point on all ranks.
+  }
 
   std::string name() const override { return "a view"; }
 
@@ -59,7 +73,7 @@ class WriteWindow final : public WindowNode {
  public:
   WriteWindow(const TensorImpl& view, TensorImpl& base, const Ref<Node>& written) : WindowNode(view, base) {
     add_edge(edge_to(base));
-    add_edge({written, 0, view.local.dtype, view.local.device(), view.local.shape});
+    add_edge({written, 0, view.local.dtype, view.local.device(), view.meta().shape});
   }
 
   std::string name() const override { return "a write through a view"; }
@@ -71,6 +85,25 @@ class WriteWindow final : public WindowNode {
     window.zero_();
   }
 };
+
+/// Stands for a shard whose global tensor has since got another history.
+class OutdatedShard final : public Node {
+ public:
+  OutdatedShard() : Node(1) {}
+
+  std::string name() const override { return "to_local"; }
+  void backward(std::span<Tensor> /*output_grads*/, std::span<Tensor> /*input_grads*/) override {
+    fail<AutogradError>("a global tensor was changed in place, or began to require grad, after to_local; call it again");
+  }
+};
+
+bool is_shard_of(const TensorImpl& view, const TensorImpl& base) { return base.global && !view.global; }
+
+Ref<Node> node_of_view(const TensorImpl& view, TensorImpl& base) {
+  if (!base.node) return {};
+  if (is_shard_of(view, base)) return Ref<Node>::adopt(new OutdatedShard);
+  return Ref<Node>::adopt(new ReadWindow(view, base));
+}
 
 // Hooks stay with the old value, but retain_grad follows the tensor, as in PyTorch.
 void replace_node(TensorImpl& impl, Ref<Node> node) {
@@ -91,9 +124,9 @@ void follow_base(TensorImpl& view) {
   static std::mutex refreshing;
   const std::lock_guard lock(refreshing);
   if (seen.load(std::memory_order_relaxed) == base->node_epoch) return;
-  require<AutogradError>(!base->node || !base->local.may_overlap_itself(),
+  require<AutogradError>(!base->node || !base->meta().may_overlap_itself(),
                          "a view was made before the expanded tensor that it views required grad; make it again");
-  replace_node(view, base->node ? Ref<Node>::adopt(new ReadWindow(view, *base)) : Ref<Node>());
+  replace_node(view, node_of_view(view, *base));
   seen.store(base->node_epoch, std::memory_order_release);
 }
 
@@ -123,7 +156,9 @@ void prepare_recorded_write(TensorImpl& target) {
   }
   require<InplaceError>(!target.is_untracked_view,
                         "a view made under NoGrad is being changed in place outside it, which would lose gradients");
-  require<InplaceError>(!base->local.may_overlap_itself(), "cannot record a write into a view of an expanded tensor");
+  require<InplaceError>(!is_shard_of(target, *base),
+                        "cannot record a write into the shard that to_local gave; clone it, or write to the global tensor");
+  require<InplaceError>(!base->meta().may_overlap_itself(), "cannot record a write into a view of an expanded tensor");
 }
 
 void record_write(TensorImpl& target, const Ref<Node>& node) {

@@ -25,7 +25,7 @@ inline const Ref<Node>& current_node(TensorImpl& impl) {
 
 inline Edge edge_to(TensorImpl& impl) {
   const Ref<Node>& node = current_node(impl);
-  return {node, impl.output, impl.local.dtype, impl.local.device(), impl.local.shape};
+  return {node, impl.output, impl.local.dtype, impl.local.device(), impl.meta().shape};
 }
 
 bool is_leaf_requiring_grad(const TensorImpl& impl);

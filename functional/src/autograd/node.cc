@@ -52,7 +52,7 @@ void Node::require_saved_intact() const {
     if (local.storage->version() == entry.version) continue;
     fail<AutogradError>(
         "a {} tensor of shape {} that {} saved for its gradient has since been modified by an in-place operation",
-        local.dtype, local.shape, name());
+        local.dtype, entry.tensor.shape(), name());
   }
 }
 

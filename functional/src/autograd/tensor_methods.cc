@@ -1,6 +1,7 @@
 #include "autograd/engine.h"
 #include "autograd/grad_sink.h"
 #include "autograd/history.h"
+#include "global/relayout.h"
 #include "oneflow/functional/creation.h"
 
 namespace oneflow {
@@ -25,7 +26,11 @@ const Tensor& Tensor::requires_grad_(bool requires_grad) const {
   return *this;
 }
 
-Tensor Tensor::detach() const { return make_tensor(local_of(*this)); }
+Tensor Tensor::detach() const {
+  Tensor detached = make_tensor(local_of(*this));
+  detached.impl_->global = impl_->global;
+  return detached;
+}
 
 void Tensor::backward(const Tensor& gradient, BackwardOptions options) const {
   in_context("backward", [&] {
@@ -34,12 +39,15 @@ void Tensor::backward(const Tensor& gradient, BackwardOptions options) const {
     if (!gradient.defined()) {
       require<AutogradError>(numel() == 1, "a tensor of shape {} needs a gradient of that shape, or reducing first",
                              root.shape);
-      return run_backward(root, ones_like(*this), options.retain_graph);
+      return run_backward(root, ones_like(*this, {.sbp = without_partial_sums({placement(), sbp()}).sbp}), options.retain_graph);
     }
     require<ShapeError>(gradient.shape() == root.shape, "a gradient of shape {} does not fit a tensor of shape {}",
                         gradient.shape(), root.shape);
-    require<DeviceError>(gradient.device() == root.device, "a gradient on {} does not fit a tensor on {}",
-                         gradient.device(), root.device);
+    if (gradient.placement() != placement()) {
+      fail<PlacementError>("the gradient is {}, but this is {}", describe_place(gradient), describe_place(*this));
+    }
+    require<DeviceError>(gradient.device() == device(), "a gradient on {} does not fit a tensor on {}",
+                         gradient.device(), device());
     run_backward(root, gradient, options.retain_graph);
   });
 }
@@ -84,9 +92,10 @@ void Tensor::set_data(const Tensor& other) const {
   require<DTypeError>(!requires_grad() || is_floating_point(other.dtype()),
                       "set_data: a tensor that requires grad cannot take {} data", other.dtype());
   impl_->local = local_of(other);
+  impl_->global = other.impl_->global;
   impl_->base = {};
   ++impl_->data_epoch;
-  if (impl_->sink) impl_->sink->reset(impl_->local);
+  if (impl_->sink) impl_->sink->reset(*impl_);
 }
 
 }  // namespace oneflow

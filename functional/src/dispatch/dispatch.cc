@@ -2,38 +2,17 @@
 
 #include <algorithm>
 
-#include "autograd/history.h"
+#include "dispatch/steps.h"
+#include "global/relayout.h"
 #include "oneflow/core/internal/context.h"
 #include "oneflow/functional/autograd.h"
 
 namespace oneflow::detail {
 namespace {
 
-bool any_requires_grad(Inputs inputs) {
-  return std::ranges::any_of(inputs, [](const Tensor* input) { return input && current_node(impl_of(*input)); });
+bool any_global(Inputs inputs) {
+  return std::ranges::any_of(inputs, [](const Tensor* input) { return input && impl_of(*input).global; });
 }
-
-/// The node of one call. It takes the inputs before the launch, which may overwrite one, and the outputs after.
-class Recording {
- public:
-  Recording(const Op& op, Recorder recorder, Inputs inputs, const Storage* overwritten = nullptr)
-      : node_(Ref<Node>::adopt(recorder(op))), saver_(*node_, inputs, overwritten) {
-    node_->reserve_edges(inputs.size());
-    for (const Tensor* input : inputs) node_->add_input(input);
-    op.save(saver_);
-  }
-
-  Ref<Node> finish(std::span<const Tensor> outputs) {
-    for (size_t output = 0; output < outputs.size(); ++output) {
-      if (saver_.wants_output(output)) node_->save(Saver::slot_of_output(output), outputs[output]);
-    }
-    return std::move(node_);
-  }
-
- private:
-  Ref<Node> node_;
-  Saver saver_;
-};
 
 Device device_of(const Functor& functor, Inputs inputs, Device fallback) {
   const Devices devices = functor.devices();
@@ -41,14 +20,7 @@ Device device_of(const Functor& functor, Inputs inputs, Device fallback) {
   return common_device(inputs, devices == Devices::one_or_host_scalars).value_or(fallback);
 }
 
-void require_writable(const Meta& target) {
-  require<InplaceError>(!target.may_overlap_itself(),
-                        "cannot write into an expanded view (shape {}, strides {}), whose elements share memory; "
-                        "clone it first",
-                        target.shape, target.strides);
-}
-
-void require_result_fits(const Functor& functor, Inputs inputs, const Meta& target) {
+DType fitting_result_dtype(const Functor& functor, Inputs inputs, const Meta& target) {
   for (const Tensor* input : inputs) {
     if (!input) continue;
     require<ShapeError>(expands_to(meta_of(*input).shape, target.shape),
@@ -61,6 +33,7 @@ void require_result_fits(const Functor& functor, Inputs inputs, const Meta& targ
   const bool fits =
       is_floating_point(target.dtype) || (target.dtype == bool_ ? dtype == bool_ : !is_floating_point(dtype));
   require<DTypeError>(fits, "the result type {} cannot be stored in the {} target", dtype, target.dtype);
+  return dtype;
 }
 
 Tensor untracked_clone(const Tensor& tensor) {
@@ -73,33 +46,50 @@ void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, co
   const Device device = impl.local.device();
   const Device inputs_device = device_of(functor, inputs, device);
   require<DeviceError>(inputs_device == device, "the target is on {} but an operand is on {}", device, inputs_device);
-  const TensorImpl* base = base_of(impl);
-  const bool records =
-      grad_mode && is_floating_point(impl.local.dtype) && (any_requires_grad(inputs) || (base && base->node));
-  if (records) prepare_recorded_write(impl);
-  require_result_fits(functor, inputs, impl.local);
-  require_writable(impl.local);
+  const bool records = prepare_write(functor, inputs, target).records;
 
-  // Operands that may interleave with the target are copied, which is right whether or not they do.
   constexpr size_t kMaxInputs = 2;
   std::array<Tensor, kMaxInputs> copies;
   std::array<const Tensor*, kMaxInputs> sources = {};
   for (size_t input = 0; input < inputs.size(); ++input) {
     const Overlap shared = inputs[input] ? overlap(impl.local, local_of(*inputs[input])) : Overlap::none;
-    require<InplaceError>(shared != Overlap::partial,
-                          "an operand shares memory with the target in another arrangement; clone it first");
-    if (shared == Overlap::unknown) copies.at(input) = untracked_clone(*inputs[input]);
+    if (shared == Overlap::partial || shared == Overlap::unknown) copies.at(input) = copy_if_shared(*inputs[input], shared);
     sources.at(input) = shared == Overlap::unknown ? &copies[input] : inputs[input];
   }
 
   std::optional<Recording> recording;
-  if (records) recording.emplace(functor, recorder, inputs, impl.local.storage.get());
+  if (records) recording.emplace(functor, recorder, inputs, inputs, impl.local.storage.get());
   functor.launch(kernels_for(device), Locals({sources.data(), inputs.size()}), Outputs({&target, 1}));
   impl.local.storage->bump_version();
   if (recording) record_write(impl, recording->finish({&target, 1}));
 }
 
 }  // namespace
+
+void require_writable(const Meta& target) {
+  require<InplaceError>(!target.may_overlap_itself(),
+                        "cannot write into an expanded view (shape {}, strides {}), whose elements share memory; "
+                        "clone it first",
+                        target.shape, target.strides);
+}
+
+Write prepare_write(const Functor& functor, Inputs inputs, const Tensor& target) {
+  TensorImpl& impl = impl_of(target);
+  const TensorImpl* base = base_of(impl);
+  const bool records =
+      grad_mode && is_floating_point(impl.local.dtype) && (any_requires_grad(inputs) || (base && base->node));
+  if (base && base->global) require_write_lands(*base->global);
+  if (records) prepare_recorded_write(impl);
+  const DType result = fitting_result_dtype(functor, inputs, impl.meta());
+  require_writable(impl.meta());
+  return {records, result};
+}
+
+Tensor copy_if_shared(const Tensor& operand, Overlap shared) {
+  require<InplaceError>(shared != Overlap::partial,
+                        "an operand shares memory with the target in another arrangement; clone it first");
+  return shared == Overlap::unknown ? untracked_clone(operand) : Tensor();
+}
 
 void Saver::input(size_t input) {
   const Tensor* tensor = inputs_[input];
@@ -125,6 +115,7 @@ std::optional<Device> common_device(Inputs inputs, bool allow_host_scalars) {
 
 void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::span<Tensor> outputs, Device device) {
   try {
+    if (any_global(inputs)) return dispatch_global(functor, recorder, inputs, outputs);
     device = device_of(functor, inputs, device);
     const Kernels& kernels = kernels_for(device);
     for (Tensor& output : outputs) output = TensorAccess::adopt(new TensorImpl);
@@ -141,7 +132,7 @@ void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::spa
       if (inputs[input] && functor.updates(input)) local_of(*inputs[input]).storage->bump_version();
     }
     if (recorder && grad_mode && is_floating_point(meta_of(outputs[0]).dtype) && any_requires_grad(inputs)) {
-      impl_of(outputs[0]).node = Recording(functor, recorder, inputs).finish(outputs);
+      impl_of(outputs[0]).node = Recording(functor, recorder, inputs, inputs).finish(outputs);
     }
   } catch (Error& error) {
     error.add_context(functor.name());
@@ -151,7 +142,7 @@ void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::spa
 
 void dispatch_in_place(const Functor& functor, Recorder recorder, Inputs inputs, const Tensor& target) {
   try {
-    write_in_place(functor, recorder, inputs, target);
+    (any_global(inputs) ? write_global : write_in_place)(functor, recorder, inputs, target);
   } catch (Error& error) {
     error.add_context(std::string(functor.name()) + '_');
     throw;
@@ -160,12 +151,13 @@ void dispatch_in_place(const Functor& functor, Recorder recorder, Inputs inputs,
 
 Tensor dispatch_view(const ViewFunctor& functor, Recorder recorder, const Tensor& input) {
   return in_context(functor.name(), [&] {
+    if (impl_of(input).global) return view_global(functor, recorder, input);
     Tensor output = make_tensor(local_of(input));
     TensorImpl& view = impl_of(output);
     functor.restride(view.local);
     link_view(view, input);
     const std::array inputs = {&input};
-    if (grad_mode && any_requires_grad(inputs)) view.node = Recording(functor, recorder, inputs).finish({});
+    if (grad_mode && any_requires_grad(inputs)) view.node = Recording(functor, recorder, inputs, inputs).finish({});
     return output;
   });
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string_view>
 
+#include "global/sbp_rules.h"
 #include "oneflow/functional/internal/tensor_impl.h"
 #include "oneflow/kernels/kernels.h"
 
@@ -22,6 +23,8 @@ class InputsAs {
   const T& operator[](size_t input) const { return kProject(*inputs_[input]); }
   /// Null if absent.
   const T* find(size_t input) const { return inputs_[input] ? &kProject(*inputs_[input]) : nullptr; }
+  /// Of the whole tensor, where this rank holds a shard.
+  const Meta& logical(size_t input) const { return meta_of(*inputs_[input]); }
 
  private:
   Inputs inputs_;
@@ -91,6 +94,8 @@ class Op {
  public:
   /// It begins the message of every error that the op throws.
   virtual std::string_view name() const = 0;
+  /// Lists the ways to run on shards of global tensors. With none, every rank computes the whole.
+  virtual void sbp(SbpRules& /*rules*/) const {}
   virtual void save(Saver& /*saver*/) const {}
   /// `dy` is the gradient of output 0; any others are not differentiable.
   virtual void backward(Grads& /*grads*/, const Tensor& /*dy*/) const {}
@@ -126,6 +131,8 @@ class ViewFunctor : public Op {
  public:
   /// Checks the attributes, and turns a copy of the input's window into the output's.
   virtual void restride(LocalTensor& view) const = 0;
+  /// The same for a rank's shard, which is to have the shape `shard`. For views whose attributes hold logical sizes.
+  virtual void restride_shard(LocalTensor& view, const Shape& /*shard*/) const { restride(view); }
 
  protected:
   ~ViewFunctor() = default;

@@ -3,12 +3,15 @@
 #include <span>
 #include <string_view>
 
+#include "oneflow/core/internal/context.h"
 #include "oneflow/core/internal/shard.h"
 #include "oneflow/functional/internal/tensor_impl.h"
 
 // Making global tensors and changing their layout, outside the graph. `op` names the cause in logs and errors.
 
 namespace oneflow::detail {
+
+inline int this_rank() { return rank_context().identity().rank; }
 
 /// Where the calling rank keeps its shards of tensors on `placement`.
 Device shard_device(const Placement& placement);

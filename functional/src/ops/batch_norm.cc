@@ -81,7 +81,7 @@ struct GradSums final : Normalizing {
     out[2] = Meta::channels_last(in.find(kY) ? in[kX].shape : Shape{0}, in[kX].dtype);
   }
   void sbp(SbpRules& rules) const override {
-rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, kActivation}, {"c", "c", kActivation});
+rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, kActivation}, {"c", "c", rules.find(kY) ? kActivation : ""});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.grad_sums(normalization(in), in[kDy], in[kX], in.find(kY), out[0], out[1], &out[2]);

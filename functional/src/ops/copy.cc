@@ -83,6 +83,11 @@ if (!number || number->to<double>() == 0) rules.linear_in({0, 1});
 Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : call(Convert("to", dtype), {this}); }
 
 Tensor Tensor::to(Device device, CopyOptions options) const {
+  if (is_global()) {
+    require<PlacementError>(device.index() == 0 || device == this->device(),
+                            "to: a global tensor cannot move to {}, since each rank has its own GPU", device);
+    return to_global(placement().on(device.type()));
+  }
   return device == this->device() ? *this : call(ToDevice(options), {this}, device);
 }
 
@@ -90,6 +95,7 @@ bool Tensor::is_pinned() const { return detail::is_pinned(local_of(*this)); }
 
 Tensor Tensor::pin_memory() const {
   return in_context("pin_memory", [&] {
+    require<PlacementError>(!is_global(), "the tensor is global; pin the shard that to_local gives");
     if (is_pinned()) return *this;
     return Tensor(make_tensor(empty_pinned(Meta::like(meta_of(*this), dtype()))).copy_(detach()));
   });

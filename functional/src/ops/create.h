@@ -27,16 +27,38 @@ inline Meta new_meta(std::string_view name, const Shape& shape, const TensorOpti
   return in_context(name, [&] { return Meta::contiguous(shape, options.dtype.value_or(fallback)); });
 }
 
+/// The layout that `options` ask for; without a placement for a local tensor. Throws PlacementError.
+Layout layout_asked(std::string_view name, const TensorOptions& options);
+
+/// Options for a first form of the tensor that `options` ask for, which `finish` completes. It needs no gradient and is
+/// no partial sum, so it may be cast. If `whole`, it is not split either.
+TensorOptions draft_options(std::string_view name, const TensorOptions& options, bool whole = false);
+
+/// Gives `draft` the SBP and the requires_grad of `options`, for which no rank needs another's data.
+Tensor finish(std::string_view name, const Tensor& draft, const TensorOptions& options);
+
+Tensor create_global(const Functor& functor, const Meta& meta, const TensorOptions& options);
+
+/// Where in a row-major tensor of `shape` the elements lie that `create` has this rank fill.
+ShardPosition position_of_shard(const Shape& shape, const TensorOptions& options);
+
 template <class Fill>
 Tensor create(std::string_view name, const Meta& meta, const TensorOptions& options, const Fill& fill) {
+  if (options.placement.defined() || !options.sbp.empty()) return create_global(Create(name, meta, fill), meta, options);
   Tensor tensor = call(Create(name, meta, fill), {}, options.device.value_or(Device()));
   if (options.requires_grad) in_context(name, [&] { tensor.requires_grad_(); });
   return tensor;
 }
 
-/// `options`, with the dtype and device of `model` where they name none.
-inline TensorOptions options_like(const Tensor& model, const TensorOptions& options) {
-  return {options.dtype.value_or(model.dtype()), options.device.value_or(model.device()), options.requires_grad};
+/// A tensor laid out as `meta` that holds `value`, or is uninitialised.
+Tensor filled(std::string_view name, const Meta& meta, const TensorOptions& options, std::optional<Scalar> value);
+
+/// `options`, with the dtype and the device or layout of `model` where they name none.
+TensorOptions options_like(const Tensor& model, const TensorOptions& options);
+
+/// For a 0-dim operand of an op on `model`.
+inline TensorOptions options_beside(const Tensor& model, DType dtype) {
+  return {.dtype = dtype, .placement = model.placement()};
 }
 
 }  // namespace oneflow::detail

@@ -11,13 +11,6 @@ using namespace detail;
 
 namespace {
 
-Tensor filled(std::string_view name, const Meta& meta, const TensorOptions& options, std::optional<Scalar> value) {
-  if (value) in_context(name, [&] { require_can_hold(meta.dtype, *value); });
-  return create(name, meta, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    if (value) kernels.elementwise.copy({.scalar = *value}, out);
-  });
-}
-
 Tensor filled_like(std::string_view name, const Tensor& model, const TensorOptions& options,
                    std::optional<Scalar> value) {
   const Meta meta = in_context(name, [&] { return Meta::like(meta_of(model), options.dtype.value_or(model.dtype())); });
@@ -26,7 +19,7 @@ Tensor filled_like(std::string_view name, const Tensor& model, const TensorOptio
 
 Tensor progression(std::string_view name, const Meta& meta, const TensorOptions& options, Scalar start, Scalar step) {
   return create(name, meta, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    kernels.elementwise.arange(start, step, 0, out);
+    kernels.elementwise.arange(start, step, position_of_shard(meta.shape, options).first, out);
   });
 }
 
@@ -107,18 +100,18 @@ Tensor arange(Scalar end, const TensorOptions& options) { return arange(0, end, 
 Tensor linspace(double start, double end, int64_t steps, const TensorOptions& options) {
   const Meta meta = new_meta("linspace", {steps}, options);
   const double step = steps > 1 ? (end - start) / static_cast<double>(steps - 1) : 0;
-  const Tensor values = progression("linspace", meta, {.device = options.device}, start, step);
-  return in_context("linspace", [&] {
+  const Tensor values = progression("linspace", meta, draft_options("linspace", options, true), start, step);
+  in_context("linspace", [&] {
     require_can_hold(meta.dtype, start);
     if (steps > 1) values[-1].fill_(end);  // The sum of the steps may miss it by a rounding.
-    return values.requires_grad_(options.requires_grad);
   });
+  return finish("linspace", values, options);
 }
 
 Tensor eye(int64_t size, const TensorOptions& options) {
-  const Tensor matrix = filled("eye", new_meta("eye", {size, size}, options), {.device = options.device}, 0);
+  const Tensor matrix = filled("eye", new_meta("eye", {size, size}, options), draft_options("eye", options, true), 0);
   matrix.flatten()[Slice{.step = size + 1}].fill_(1);
-  return in_context("eye", [&] { return matrix.requires_grad_(options.requires_grad); });
+  return finish("eye", matrix, options);
 }
 
 }  // namespace oneflow

@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include "oneflow/boxing/metadata.h"
+#include "oneflow/functional/internal/random.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
 
@@ -9,7 +11,21 @@ using namespace detail;
 
 namespace {
 
-RandomDraw next_draw() { return rank_context().generator.next(); }
+// Ranks' local draws drift apart, so global ops count their own. Ranks outside the placement count them too.
+RandomDraw next_draw(const TensorOptions& options) {
+  RankContext& rank = rank_context();
+  if (!options.placement.defined()) {
+    RandomDraw draw = rank.generator.next();
+    draw.index += uint64_t{random_stream} << 48;
+    return draw;
+  }
+  if (!rank.has_global_seed) {
+    const std::string own = std::to_string(rank.generator.current_seed());
+    rank.global_generator.seed(std::stoull(broadcast_bytes("the seed of global random ops", Placement::all(), 0, own)));
+    rank.has_global_seed = true;
+  }
+  return rank.global_generator.next();
+}
 
 using Distribution = decltype(RandomKernels::uniform) RandomKernels::*;
 
@@ -18,14 +34,15 @@ Tensor sample(std::string_view name, Distribution distribution, double first, do
               const TensorOptions& options) {
   const Meta meta = new_meta(name, shape, options);
   in_context(name, [&] { require_floating(meta.dtype); });
+  const RandomDraw draw = next_draw(options);
   return create(name, meta, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    (kernels.random.*distribution)(next_draw(), first, second, {}, out);
+    (kernels.random.*distribution)(draw, first, second, position_of_shard(shape, options), out);
   });
 }
 
 Tensor sample_like(std::string_view name, Distribution distribution, const Tensor& model,
                    const TensorOptions& options) {
-  const TensorOptions plain = options_like(model, {options.dtype, options.device});
+  const TensorOptions plain = options_like(model, {options.dtype, options.device, options.placement, options.sbp});
   const Tensor values = sample(name, distribution, 0, 1, model.shape(), plain);
   return (model.is_contiguous() ? values : empty_like(model, plain).copy_(values))
       .requires_grad_(options.requires_grad);
@@ -37,17 +54,22 @@ const Tensor& sample_into(std::string_view name, Distribution distribution, doub
   return in_context(name, [&]() -> const Tensor& { return target.copy_(values); });
 }
 
-/// Integers from `least` to `most`, made as int64 by `fill` and then cast.
+/// Integers from `least` to `most`, made as int64 by `fill` and then cast. If `whole`, it cannot fill a part.
 template <class Fill>
 Tensor sample_integers(std::string_view name, const Shape& shape, int64_t least, int64_t most,
-                       const TensorOptions& options, const Fill& fill) {
+                       const TensorOptions& options, bool whole, const Fill& fill) {
   const DType dtype = options.dtype.value_or(int64);
   in_context(name, [&] {
     require_can_hold(dtype, least);
     require_can_hold(dtype, most);
   });
-  const Tensor values = create(name, new_meta(name, shape, {}, int64), {.device = options.device}, fill);
-  return in_context(name, [&] { return values.to(dtype).requires_grad_(options.requires_grad); });
+  const Meta meta = new_meta(name, shape, {}, int64);
+  const TensorOptions draft = draft_options(name, options, whole);
+  const RandomDraw draw = next_draw(options);
+  const Tensor values = create(name, meta, draft, [&](const Kernels& kernels, const LocalTensor& out) {
+    fill(kernels.random, draw, position_of_shard(shape, draft), out);
+  });
+  return finish(name, in_context(name, [&] { return values.to(dtype); }), options);
 }
 
 }  // namespace
@@ -81,15 +103,15 @@ const Tensor& Tensor::normal_(double mean, double std) const {
 
 Tensor randint(int64_t low, int64_t high, const Shape& shape, const TensorOptions& options) {
   require<ValueError>(low < high, "randint: the range [{}, {}) is empty", low, high);
-  return sample_integers("randint", shape, low, high - 1, options, [&](const Kernels& kernels, const LocalTensor& out) {
-    kernels.random.integers(next_draw(), low, high, {}, out);
+  return sample_integers("randint", shape, low, high - 1, options, false, [&](const RandomKernels& kernels, RandomDraw draw, const ShardPosition& shard, const LocalTensor& out) {
+    kernels.integers(draw, low, high, shard, out);
   });
 }
 
 Tensor randperm(int64_t count, const TensorOptions& options) {
   return sample_integers(
       "randperm", {count}, 0, std::max<int64_t>(count, 1) - 1, options,
-      [](const Kernels& kernels, const LocalTensor& out) { kernels.random.permutation(next_draw(), out); });
+      true, [](const RandomKernels& kernels, RandomDraw draw, const ShardPosition&, const LocalTensor& out) { kernels.permutation(draw, out); });
 }
 
 }  // namespace oneflow

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "global/relayout.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/reduce.h"
 #include "oneflow/kernels/transfer.h"
@@ -51,6 +52,19 @@ Tensor from_scalars(const std::vector<Scalar>& values, const Shape& shape, const
   return tensor(plain.data(), dtype_of<T>, shape, options);
 }
 
+/// The global `x` as a local tensor, on a rank of its placement.
+Tensor whole_here(const Tensor& x) {
+  constexpr std::string_view kName = "reading a global tensor";
+  return in_context(kName, [&] {
+    const Global& global = *common_placement(std::array{&x});
+    const Layout whole = whole_on(global.layout.placement);
+    require<PlacementError>(whole.placement.contains(global.rank),
+                            "rank {} is outside {} and holds no data; full_tensor gives the values to every rank",
+                            global.rank, whole.placement);
+    return make_tensor(local_of(global.layout == whole ? x : box_implicitly(kName, x, whole)));
+  });
+}
+
 }  // namespace
 
 Tensor tensor(const Literal& values, const TensorOptions& options) {
@@ -74,6 +88,11 @@ Tensor tensor(const Literal& values, const TensorOptions& options) {
 }
 
 Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOptions& options) {
+  if (const Layout layout = layout_asked("tensor", options); layout.placement.defined()) {
+    const Tensor own = tensor(data, dtype, shape, {.dtype = options.dtype});
+    const Tensor whole = in_context("tensor", [&] { return own.to_global(layout.placement, whole_on(layout.placement).sbp); });
+    return finish("tensor", whole, options);
+  }
   if (dtype == bool_) {  // Masks often hold 255 for true, and kernels count on 1.
     const Tensor mask = tensor(data, uint8, shape, {.dtype = bool_, .device = options.device});
     return mask.to(options.dtype.value_or(bool_)).requires_grad_(options.requires_grad);
@@ -100,8 +119,9 @@ Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions&
 }
 
 void Tensor::read(void* values, DType dtype, int64_t count) const {
+  require<ShapeError>(numel() == count, "item: expected one element, but the tensor has shape {}", shape());
+  if (is_global()) return whole_here(*this).read(values, dtype, count);
   const LocalTensor& local = local_of(*this);
-  require<ShapeError>(local.numel() == count, "item: expected one element, but the tensor has shape {}", local.shape);
   transfer(local, wrap(values, Meta::contiguous(local.shape, dtype)));
 }
 

@@ -5,6 +5,7 @@
 #include <ostream>
 
 #include "oneflow/functional/indexing.h"
+#include "oneflow/functional/internal/tensor_impl.h"
 
 namespace oneflow {
 namespace {
@@ -91,6 +92,12 @@ class Printer {
 
 std::string to_string(const Tensor& tensor) {
   if (!tensor.defined()) return "tensor(undefined)";
+  if (tensor.is_global()) {
+    return fmt::format("global_tensor(size={}, sbp={}, placement={}{}, local=\n{})", to_string(tensor.shape()),
+                       to_string(tensor.sbp()), to_string(tensor.placement()),
+                       tensor.requires_grad() ? ", requires_grad=True" : "",
+                       to_string(detail::make_tensor(detail::local_of(tensor))));
+  }
   const bool is_empty = tensor.numel() == 0;
   std::string text = std::string(kPrefix) + (is_empty ? "[]" : Printer(tensor).print(0));
   if (is_empty && tensor.dim() != 1) text += ", size=" + to_string(tensor.shape());

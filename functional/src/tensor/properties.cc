@@ -19,13 +19,20 @@ int64_t Tensor::numel() const { return meta_of(*this).numel(); }
 
 DType Tensor::dtype() const { return meta_of(*this).dtype; }
 
-Device Tensor::device() const { return local_of(*this).device(); }
+Device Tensor::device() const {
+  const TensorImpl& impl = impl_of(*this);
+  const bool is_elsewhere = impl.global && !impl.global->layout.placement.contains(impl.global->rank);
+  return is_elsewhere ? Device(impl.global->layout.placement.device_type(), 0) : impl.local.device();
+}
 
 bool Tensor::is_contiguous(MemoryFormat format) const {
   return format == MemoryFormat::contiguous ? meta_of(*this).is_contiguous() : meta_of(*this).is_channels_last();
 }
 
-void* Tensor::data_ptr() const { return local_of(*this).bytes(); }
+void* Tensor::data_ptr() const {
+  require<PlacementError>(!is_global(), "data_ptr: the tensor is global; to_local gives this rank's shard");
+  return local_of(*this).bytes();
+}
 
 void* Tensor::checked_data_ptr(DType dtype) const {
   require<DTypeError>(dtype == this->dtype(), "data_ptr: asked for {} elements of a {} tensor", dtype, this->dtype());

@@ -14,6 +14,9 @@ namespace oneflow {
 struct TensorOptions {
   std::optional<DType> dtype = {};    ///< float32, unless the function says otherwise.
   std::optional<Device> device = {};  ///< The CPU, or for the *_like functions the model's device.
+  /// In place of a device, makes the tensor global. Every rank of the world then makes the call.
+  Placement placement = {};
+  SbpList sbp = {};  ///< Broadcast on every axis, or for the *_like functions the model's.
   bool requires_grad = false;
 };
 
@@ -67,7 +70,7 @@ ONEFLOW_API Tensor ones(const Shape& shape, const TensorOptions& options = {});
 /// bool, int64 or float32 by the kind of `value`. Throws ValueError if the dtype cannot hold it.
 ONEFLOW_API Tensor full(const Shape& shape, Scalar value, const TensorOptions& options = {});
 
-// With the shape, dtype, device and order in memory of `model`.
+// With the shape, dtype, device or layout, and order in memory of `model`.
 ONEFLOW_API Tensor empty_like(const Tensor& model, const TensorOptions& options = {});
 ONEFLOW_API Tensor zeros_like(const Tensor& model, const TensorOptions& options = {});
 ONEFLOW_API Tensor ones_like(const Tensor& model, const TensorOptions& options = {});

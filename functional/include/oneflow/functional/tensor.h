@@ -12,6 +12,7 @@
 #include "oneflow/core/dtype.h"
 #include "oneflow/core/error.h"
 #include "oneflow/core/ref.h"
+#include "oneflow/core/sbp.h"
 #include "oneflow/core/scalar.h"
 #include "oneflow/core/shape.h"
 #include "oneflow/functional/hook_handle.h"
@@ -52,6 +53,17 @@ struct CopyOptions {
   /// Lets a copy between a GPU and pinned memory still be under way on return. Wait for its stream before touching
   /// that.
   bool non_blocking = false;
+};
+
+struct ToGlobalOptions {
+  bool check_replicas = true;  ///< Compares local tensors that are declared broadcast, by a hash of their bits.
+};
+
+struct ToLocalOptions {
+  /// How the ranks' local gradients make the global one. By default as their shards do, with broadcast for a partial
+  /// sum, and backward checks that replicas agree. If each rank uses a broadcast tensor on its own data, give
+  /// partial_sum.
+  SbpList grad_sbp = {};
 };
 
 struct BackwardOptions {
@@ -207,6 +219,27 @@ class ONEFLOW_API Tensor {
   const Tensor& logical_not_() const;
   const Tensor& bitwise_not_() const;
 
+  // Global tensors, which are spread over ranks. Their shape and values are those of the whole. Reading values is
+  // collective over the placement, and throws PlacementError outside it. All of these are differentiable.
+
+  bool is_global() const;
+  /// Undefined for a local tensor.
+  Placement placement() const;
+  /// One for each axis of the placement; none for a local tensor.
+  SbpList sbp() const;
+
+  /// A copy of a global tensor in another layout, or itself if it has that one. Given local tensors, it takes a copy
+  /// of each rank's as that rank's part, and rebalances a split. Then every rank of the world calls it; outside the
+  /// placement the tensor is not read, and may be undefined. Throws on all ranks if the parts do not fit together.
+  Tensor to_global(const Placement& placement, const SbpList& sbp, ToGlobalOptions options = {}) const;
+  /// For a global tensor, keeping its SBP or its placement.
+  Tensor to_global(const Placement& placement) const;
+  Tensor to_global(const SbpList& sbp) const;
+  /// This rank's shard, which shares its memory; of shape (0,) outside the placement. A local tensor gives itself.
+  Tensor to_local(const ToLocalOptions& options = {}) const;
+  /// A local copy of the whole, on every rank of the world, which all call it. A local tensor gives itself.
+  Tensor full_tensor(const ToLocalOptions& options = {}) const;
+
   // Autograd.
 
   bool requires_grad() const;
@@ -271,7 +304,8 @@ class IndexedCopy : public Tensor {
   void operator/=(Operand) const&& = delete;
 };
 
-/// The values as PyTorch prints them; a tensor of over 1,000 elements shows only its edges.
+/// The values as PyTorch prints them; a tensor of over 1,000 elements shows only its edges. A global tensor shows its
+/// layout and this rank's shard, so one rank may print it alone.
 ONEFLOW_API std::string to_string(const Tensor& tensor);
 ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
 

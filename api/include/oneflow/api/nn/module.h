@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <list>
 #include <memory>
 #include <string>
@@ -98,6 +99,13 @@ class ONEFLOW_API Module {
   void to(Device device);
   /// The same, casting the floating-point ones. Throws DTypeError unless `dtype` is floating-point.
   void to(DType dtype);
+
+  /// Makes parameters, their gradients and buffers global, or gives global ones another layout; handles follow. Local
+  /// ones are spread from the placement's first rank, as by distribute, so every rank of the world calls it. A tensor
+  /// that lacks the dim to split is broadcast instead.
+  void to_global(const Placement& placement, const SbpList& sbp);
+  /// The same, with the SBP that `sbp_of` gives for each tensor and its dotted name.
+  void to_global(const Placement& placement, const std::function<SbpList(const std::string&, const Tensor&)>& sbp_of);
 
   /// Makes every parameter's grad() undefined.
   void zero_grad();

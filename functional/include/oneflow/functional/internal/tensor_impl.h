@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "oneflow/core/internal/check.h"
@@ -10,12 +11,38 @@
 
 namespace oneflow::detail {
 
+/// What a view that needed boxing was copied from, and what that was copied from in turn.
+struct BoxedFrom {
+  Ref<Storage> storage;
+  uint64_t version;
+  std::shared_ptr<const BoxedFrom> earlier;
+};
+
+/// What makes a tensor global. It never changes, so tensors share it.
+///
+/// The logical window is the one that a single device would have, and settles whatever all ranks must decide alike.
+/// The shard has its dims in the same order in memory, and is dense if the window is.
+struct Global final : RefCounted, Pooled {
+  Global(const Meta& logical, const Layout& where, int owner) : meta(logical), layout(where), rank(owner) {}
+
+  Meta meta;
+  int64_t offset = 0;
+  Layout layout;
+  int rank;  ///< Whose shard the tensor holds.
+  std::shared_ptr<const BoxedFrom> boxed_from;
+};
+
 /// What a Tensor is a handle to: data, and its place in the graph.
 struct TensorImpl final : RefCounted, Pooled {
   TensorImpl() = default;
   explicit TensorImpl(LocalTensor data) : local(std::move(data)) {}
 
+  const Meta& meta() const { return global ? global->meta : local; }
+  int64_t offset() const { return global ? global->offset : local.offset; }
+
+  /// For a global tensor this rank's shard, which outside the placement has the shape (0,) and is on the CPU.
   LocalTensor local;
+  Ref<Global> global;
 
   /// Where its gradient goes; null if it needs none. Read it through current_node(), since a view's can be stale.
   Ref<Node> node;
@@ -50,7 +77,10 @@ inline TensorImpl& impl_of(const Tensor& tensor) {
 }
 
 /// The logical shape and dtype: what checks and shape inference go by.
-inline const Meta& meta_of(const Tensor& tensor) { return impl_of(tensor).local; }
+inline const Meta& meta_of(const Tensor& tensor) { return impl_of(tensor).meta(); }
+
+/// Only for a global tensor.
+inline const Layout& layout_of(const Tensor& tensor) { return impl_of(tensor).global->layout; }
 
 /// The data that this rank holds: what kernels work on.
 inline const LocalTensor& local_of(const Tensor& tensor) { return impl_of(tensor).local; }
