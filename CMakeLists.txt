@@ -16,7 +16,8 @@ include(cmake/layers.cmake)
 
 oneflow_layer(core oneflow_core PRIVATE glog::glog OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} PUBLIC fmt::fmt Threads::Threads)
 oneflow_layer(kernels kernels PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PUBLIC oneflow_core)
-oneflow_layer(functional functional PUBLIC oneflow_kernels)
+oneflow_layer(boxing boxing PUBLIC oneflow_kernels)
+oneflow_layer(functional functional PUBLIC oneflow_boxing)
 oneflow_layer(api api PRIVATE EXIF::exif JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json PUBLIC oneflow_functional)
 oneflow_library(core kernels functional api)
 

@@ -60,7 +60,9 @@ std::string to_string(const Boxing& call) {
                      printable(call.dtype), printable(call.shape), printable(call.from), printable(call.to));
 }
 
-void throw_mismatch(int peer, std::string_view its_call) { fail<CommError>("rank {} called {} instead", peer, its_call); }
+void throw_mismatch(int peer, std::string_view its_call) {
+  fail<CommError>("rank {} called {} instead", peer, its_call);
+}
 
 void throw_wrong_size(int peer, int64_t sent, int64_t expected) {
   fail<CommError>("rank {} sent {} elements instead of {}", peer, sent, expected);

@@ -26,6 +26,16 @@ RandomDraw Generator::next() {
   return {next_.seed, next_.index++, this};
 }
 
+RandomDraw Generator::peek() {
+  const std::lock_guard lock(mutex_);
+  return next_;
+}
+
+void Generator::seek(RandomDraw draw) {
+  const std::lock_guard lock(mutex_);
+  next_ = {draw.seed, draw.index};
+}
+
 void Generator::inherit_seed(Generator& other) {
   const std::scoped_lock lock(mutex_, other.mutex_);
   is_seeded_ = other.is_seeded_;

@@ -31,7 +31,8 @@ RankIdentity identity_from_environment() {
     const auto world_size = env_integer(names.world_size, 1, kMaxRanks);
     if (!world_size) continue;
     // srun --mpi=pmi2 sets two of MPICH's variables, and says more in its own.
-    if (names.starter == Starter::mpich && !env_string(names.local_rank) && env_string("SLURM_STEP_NUM_TASKS")) continue;
+    if (names.starter == Starter::mpich && !env_string(names.local_rank) && env_string("SLURM_STEP_NUM_TASKS"))
+      continue;
     const auto rank = env_integer(names.rank, 0, *world_size - 1);
     if (!rank) {
       require<ValueError>(*world_size == 1, "{} is {}, but {} is not set", names.world_size, *world_size, names.rank);

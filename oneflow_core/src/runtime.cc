@@ -9,7 +9,11 @@ namespace oneflow {
 
 std::string_view version() { return ONEFLOW_VERSION; }
 
-void manual_seed(uint64_t seed) { detail::rank_context().generator.seed(seed); }
+void manual_seed(uint64_t seed) {
+  detail::RankContext& rank = detail::rank_context();
+  rank.generator.seed(seed);
+  rank.has_global_seed = false;
+}
 
 void set_num_threads(int count) {
   constexpr int kMaxThreads = 1024;  // OpenMP ends the process when it cannot start a thread.

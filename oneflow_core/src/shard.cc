@@ -48,8 +48,9 @@ Box shard_box(const Shape& shape, const Layout& layout, int rank) {
 void check_layout(const Shape& shape, const Layout& layout) {
   const auto& [placement, sbps] = layout;
   require<PlacementError>(placement.defined(), "no placement was given");
-  require<PlacementError>(sbps.size() == placement.grid().size(), "{} needs one SBP for each of its {} axes, but got {}",
-                          placement, placement.grid().size(), sbps);
+  require<PlacementError>(sbps.size() == placement.grid().size(),
+                          "{} needs one SBP for each of its {} axes, but got {}", placement, placement.grid().size(),
+                          sbps);
   for (const Sbp sbp : sbps) {
     require<PlacementError>(sbp.dim() < shape.size(), "a tensor of shape {} has no dim {} to split", shape, sbp.dim());
   }

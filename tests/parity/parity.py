@@ -1,6 +1,7 @@
 """Checks ResNet50 against PyTorch: pretrained logits, photographs from file to logits, and training gradients."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -34,10 +35,10 @@ class Result(NamedTuple):
     limit: float
 
 
-def probe(build: Path, work: Path, weights: Path, inputs: Tensors) -> Tensors:
+def probe(build: Path, work: Path, weights: Path, inputs: Tensors, *way: str) -> Tensors:
     save_file({name: value.contiguous() for name, value in inputs.items()}, work / "inputs.safetensors")
     output = work / "output.safetensors"
-    subprocess.run([build / "tests/resnet_probe", weights, work / "inputs.safetensors", output], check=True)
+    subprocess.run([build / "tests/resnet_probe", weights, work / "inputs.safetensors", output, *way], check=True)
     results: Tensors = load_file(output)
     return results
 
@@ -79,12 +80,38 @@ def relative_errors(actual: Tensors, exact: Tensors) -> tuple[float, float]:
 def train(weights: Path, inputs: Tensors, dtype: torch.dtype) -> Iterator[Tensors]:
     model = torchvision.models.resnet50().to(dtype)
     model.load_state_dict(load_file(weights))
+    parameters = dict(model.named_parameters())
+    if torch.distributed.is_initialized():
+        model = torch.nn.parallel.DistributedDataParallel(model)
     optimizer = torch.optim.SGD(model.parameters(), lr=inputs["lr"].item(), momentum=0.9)
     for _ in range(int(inputs["steps"])):
         optimizer.zero_grad()
         torch.nn.functional.cross_entropy(model(inputs["images"].to(dtype)), inputs["labels"]).backward()
         optimizer.step()
-        yield {name: parameter.grad for name, parameter in model.named_parameters()}
+        yield {name: parameter.grad for name, parameter in parameters.items()}
+
+
+def train_one_of_two_ranks(rank: int, work: Path, weights: Path, inputs: Tensors) -> None:
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    torch.set_num_threads(max(torch.get_num_threads() // 2, 1))
+    torch.distributed.init_process_group("gloo", init_method=(work / "store").as_uri(), rank=rank, world_size=2)
+    own = inputs | {name: inputs[name].chunk(2)[rank] for name in ("images", "labels")}
+    for step, gradients in enumerate(train(weights, own, torch.float64)):
+        if rank == 0:
+            save_file(gradients, work / f"ddp{step}.safetensors")
+    torch.distributed.destroy_process_group()
+
+
+def check_two_ranks(build: Path, work: Path, weights: Path, inputs: Tensors, one_device: Tensors) -> Iterator[Result]:
+    as_global = probe(build, work, weights, inputs, "global")
+    with_ddp = probe(build, work, weights, inputs, "ddp")
+    torch.multiprocessing.spawn(train_one_of_two_ranks, (work, weights, inputs), 2)
+    for step in range(int(inputs["steps"])):
+        theirs = {f"{step}.{name}": value for name, value in load_file(work / f"ddp{step}.safetensors").items()}
+        error, _ = relative_errors(as_global, {name: one_device[name] for name in theirs})
+        yield Result(f"step {step + 1} gradients as global tensors on 2 ranks, relative to one device", error, 2e-3)
+        error, _ = relative_errors(with_ddp, theirs)
+        yield Result(f"step {step + 1} gradients with DDP on 2 ranks, relative to PyTorch's in float64", error, 2e-3)
 
 
 def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
@@ -109,6 +136,7 @@ def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
         their_error, their_worst = relative_errors(single, exact)
         beside = f"worst tensor {worst:.1e}; PyTorch's float32 {their_error:.1e} and {their_worst:.1e}"
         yield Result(f"step {step + 1} gradients, relative to float64 ({beside})", error, 2e-3)
+    yield from check_two_ranks(build, work, weights, inputs, ours)
 
 
 def main() -> int:

@@ -50,13 +50,40 @@ TEST(Benchmark, ReallyTrainsFusedOrNot) {
   EXPECT_NEAR(unfused["loss"].get<double>(), first["loss"].get<double>(), 1e-3);
 }
 
+TEST(Benchmark, TrainsOnTwoRanksAndPrintsOnce) {
+  const ProgramResult result = benchmark({"--batch", "1", "--times", "1", "--warmup", "0", "--world-size", "2"});
+  EXPECT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.out, HasSubstr("ms / 1, input_shape=[1, 3, 224, 224], ddp, world size=2)\n"));
+  EXPECT_EQ(std::ranges::count(result.out, '\n'), 3);
+}
+
+TEST(BenchBoxing, PrintsALineForEachCaseAndSize) {
+  const ProgramResult result = run_program(
+      {ONEFLOW_COMMAND, "bench", "boxing", "--world-size", "3", "--bytes", "4,4096", "--seconds", "0", "--json"});
+  EXPECT_EQ(result.status, 0) << result.err;
+  std::vector<nlohmann::json> lines;
+  std::istringstream out(result.out);
+  for (std::string line; std::getline(out, line);) lines.push_back(nlohmann::json::parse(line));
+  ASSERT_EQ(lines.size(), 14);
+  EXPECT_EQ(lines[7]["case"], "P to B");
+  EXPECT_EQ(lines[7]["bytes"], 4096);
+  EXPECT_EQ(lines[7]["world_size"], 3);
+  EXPECT_GT(lines[7]["median_us"].get<double>(), 0);
+}
+
+TEST(BenchBoxing, RefusesBadFlags) {
+  for (const char* flag : {"--bytes=3", "--world-size=0", "--seconds=-1", "--device=tpu"}) {
+    const ProgramResult result = run_program({ONEFLOW_COMMAND, "bench", "boxing", flag});
+    EXPECT_NE(result.status, 0) << flag;
+    EXPECT_EQ(result.out, "");
+  }
+}
+
 TEST(Benchmark, AnswersBadFlagsWithOneLine) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
-      {{"--batch", "0"}, "--batch"},
-      {{"--times", "many"}, "--times"},
-      {{"--fast"}, "--fast"},
-      {{"--device", "tpu"}, "unknown device"},
-      {{"--device", "cuda:200"}, "cannot use cuda:200"}};
+      {{"--batch", "0"}, "--batch"},           {{"--times", "many"}, "--times"},
+      {{"--world-size", "0"}, "--world-size"}, {{"--fast"}, "--fast"},
+      {{"--device", "tpu"}, "unknown device"}, {{"--device", "cuda:200"}, "cannot use cuda:200"}};
   for (const auto& [flags, cause] : cases) {
     const ProgramResult result = benchmark(flags);
     EXPECT_NE(result.status, 0);

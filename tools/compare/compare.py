@@ -3,10 +3,16 @@
 import argparse
 from pathlib import Path
 
+import dtensor
 import libtorch
 import resnet50
 
-SUITES = {"resnet50": resnet50.compare, "ops": libtorch.compare_ops, "compile": libtorch.compare_compiling}
+SUITES = {
+    "resnet50": resnet50.compare,
+    "boxing": dtensor.compare,
+    "ops": libtorch.compare_ops,
+    "compile": libtorch.compare_compiling,
+}
 
 
 def positive(text: str) -> int:
@@ -24,6 +30,7 @@ def main() -> None:
     parser.add_argument("suite", nargs="?", choices=SUITES, default="resnet50", help="default: resnet50")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=positive, default=3, help="runs of each contender (default: 3)")
+    parser.add_argument("--world-size", type=positive, help="ranks for boxing (default: 2), or to train with DDP")
     step = parser.add_argument_group("for resnet50, as in resnet50_benchmark")
     step.add_argument("--batch", type=batch_sizes, default=[16, 8, 4, 2, 1])
     step.add_argument("--times", type=positive)
@@ -31,6 +38,7 @@ def main() -> None:
     step.add_argument("--threads", type=positive)
     step.add_argument("--forward-only", action="store_true")
     step.add_argument("--no-fuse", action="store_true")
+    step.add_argument("--processes", action="store_true", help="with --world-size, our ranks are not threads")
     arguments = parser.parse_args()
     SUITES[arguments.suite](arguments)
 

@@ -5,25 +5,21 @@ import json
 import resource
 import statistics
 import time
+from functools import partial
 
 import torch
 import torchvision
+from ranks import run_ranks
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batch", type=int, required=True)
-    parser.add_argument("--times", type=int, required=True)
-    parser.add_argument("--warmup", type=int, required=True)
-    parser.add_argument("--threads", type=int, required=True)
-    parser.add_argument("--forward-only", action="store_true")
-    parser.add_argument("--tuned", action="store_true", help="channels-last and fused SGD")
-    arguments = parser.parse_args()
-
+def measure(arguments: argparse.Namespace) -> None:
+    rank = torch.distributed.get_rank() if arguments.world_size else 0
     torch.set_num_threads(arguments.threads)
-    torch.manual_seed(0)
+    torch.manual_seed(rank)
     layout = torch.channels_last if arguments.tuned else torch.contiguous_format
     model = torchvision.models.resnet50().to(memory_format=layout).train(not arguments.forward_only)
+    if arguments.world_size:
+        model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=arguments.tuned)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.001, momentum=0.9, fused=arguments.tuned or None)
     images = torch.randn(arguments.batch, 3, 224, 224).contiguous(memory_format=layout)
     labels = torch.randint(1000, (arguments.batch,))
@@ -49,7 +45,24 @@ def main() -> None:
         "loss": loss,
         "peak_rss_mib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
-    print(json.dumps(result))
+    if rank == 0:
+        print(json.dumps(result))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--batch", type=int, required=True)
+    parser.add_argument("--times", type=int, required=True)
+    parser.add_argument("--warmup", type=int, required=True)
+    parser.add_argument("--threads", type=int, required=True)
+    parser.add_argument("--forward-only", action="store_true")
+    parser.add_argument("--tuned", action="store_true", help="channels-last, fused SGD and gradients in DDP's buckets")
+    parser.add_argument("--world-size", type=int, help="train with DistributedDataParallel")
+    arguments = parser.parse_args()
+    if arguments.world_size:
+        run_ranks(arguments.world_size, partial(measure, arguments))
+    else:
+        measure(arguments)
 
 
 if __name__ == "__main__":

@@ -9,14 +9,14 @@ from functools import partial
 from pathlib import Path
 
 import torch
-from timing import OURS, Figures, alternate, output_of, print_relative
+from timing import OURS, Figures, alternate, json_lines, launcher, output_of, print_relative
 
 IMAGES_PER_RUN = 24
 LEAST_STEPS = 3
 
 
 def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Figures:
-    result = json.loads(output_of(command, environment))
+    result = json_lines(output_of(command, environment))[0]
     return {key: result[key] for key in ("median_ms", "peak_rss_mib")}
 
 
@@ -28,13 +28,18 @@ def compare(arguments: argparse.Namespace) -> None:
     ours += ["--no-fuse"] * arguments.no_fuse
     theirs = [sys.executable, str(Path(__file__).with_name("pytorch_step.py"))]
     probe = json.loads(output_of([*ours, "--batch", "1", "--times", "1", "--warmup", "0", "--forward-only"]))
-    threads = arguments.threads or probe["threads"]
+    ranks = arguments.world_size
+    threads = arguments.threads or max(probe["threads"] // (ranks or 1), 1)
     print(f"{probe['hardware']}, {threads} threads, {probe['cpu_capability']}; PyTorch {torch.__version__}")
+    if ranks:
+        print(f"DDP on {ranks} ranks, each with that many threads. Peak memory is that of rank 0's process.")
+        ours = [*launcher(arguments.build, ranks), *ours] if arguments.processes else ours
 
     for batch in arguments.batch:
         times = arguments.times or max(IMAGES_PER_RUN // batch, LEAST_STEPS)
         flags = [f"--batch={batch}", f"--times={times}", f"--warmup={arguments.warmup}", f"--threads={threads}"]
         flags += ["--forward-only"] * arguments.forward_only
+        flags += [f"--world-size={ranks}"] if ranks else []
         print(f"ResNet50, input_shape=[{batch}, 3, 224, 224], {arguments.rounds} rounds of {times} steps", flush=True)
         contenders = {
             OURS: partial(measure, [*ours, *flags]),

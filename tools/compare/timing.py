@@ -1,10 +1,12 @@
 """Runs contenders in turn, and reports them side by side."""
 
+import json
 import os
 import statistics
 import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 OURS = "oneflow-mini"
 
@@ -17,6 +19,16 @@ def output_of(command: Sequence[str | Path], environment: Mapping[str, str] | No
     if result.returncode != 0:
         raise SystemExit(f"{command[0]} failed with status {result.returncode}:\n{result.stderr.strip()}")
     return result.stdout
+
+
+def json_lines(output: str) -> list[dict[str, Any]]:
+    """A launcher puts the rank before each."""
+    return [json.loads(line[line.index("{") :]) for line in output.splitlines() if line.endswith("}")]
+
+
+def launcher(build: Path, world_size: int) -> list[str | Path]:
+    """What goes before a command to run it as that many processes."""
+    return [build / "bin/oneflow", "launch", f"--nproc-per-node={world_size}"]
 
 
 def alternate(contenders: Mapping[str, Callable[[], Figures]], rounds: int) -> dict[str, Figures]:

@@ -13,5 +13,7 @@ struct Command {
 
 /// `oneflow classify`.
 Command add_classify(CLI::App& app);
+/// `oneflow bench`.
+Command add_bench(CLI::App& app);
 
 }  // namespace oneflow::tools

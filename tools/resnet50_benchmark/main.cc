@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "common/command_line.h"
+#include "common/ranks.h"
+#include "oneflow/api/distributed/ranks.h"
 #include "oneflow/core/runtime.h"
 #include "resnet50_benchmark/machine.h"
 #include "resnet50_benchmark/measure.h"
@@ -18,10 +20,11 @@ double median(std::vector<double> values) {
 }
 
 void report(int64_t batch, const BenchmarkSettings& settings, const Measurement& result, bool json) {
+  if (distributed::get_rank() != 0) return;
   const size_t steps = result.step_ms.size();
   const double total_ms = std::accumulate(result.step_ms.begin(), result.step_ms.end(), 0.0);
   const double mean_ms = total_ms / static_cast<double>(steps);
-  const double images_per_second = 1000 * static_cast<double>(batch) / mean_ms;
+  const double images_per_second = 1000 * static_cast<double>(batch * distributed::get_world_size()) / mean_ms;
   if (json) {
     const nlohmann::ordered_json line = {{"batch", batch},
                                          {"median_ms", median(result.step_ms)},
@@ -30,6 +33,7 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
                                          {"images_per_second", images_per_second},
                                          {"loss", result.loss},
                                          {"peak_rss_mib", result.peak_rss_mib},
+                                         {"world_size", distributed::get_world_size()},
                                          {"forward_only", settings.forward_only},
                                          {"fused", !settings.no_fuse},
                                          {"device", to_string(settings.device)},
@@ -38,8 +42,9 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
                                          {"threads", get_num_threads()}};
     fmt::print("{}\n", line.dump());
   } else {
-    fmt::print("oneflow-mini resnet50 time: {:.1f}ms (= {:.1f}ms / {}, input_shape=[{}, 3, {}, {}])\n", mean_ms,
-               total_ms, steps, batch, kImageSize, kImageSize);
+    const std::string ranks = settings.world_size > 0 ? fmt::format(", ddp, world size={}", settings.world_size) : "";
+    fmt::print("oneflow-mini resnet50 time: {:.1f}ms (= {:.1f}ms / {}, input_shape=[{}, 3, {}, {}]{})\n", mean_ms,
+               total_ms, steps, batch, kImageSize, kImageSize, ranks);
     fmt::print("  {:.1f} images/s, peak memory {:.0f} MiB\n", images_per_second, result.peak_rss_mib);
   }
   std::fflush(stdout);
@@ -64,19 +69,29 @@ int run(int argc, char** argv) {
   app.add_option("--warmup", settings.warmup, "Untimed steps before them")
       ->check(CLI::Range(0, kMost))
       ->capture_default_str();
-  app.add_option("--threads", threads, "CPU threads (default: all cores)")->check(CLI::Range(1, 1024));
+  app.add_option("--threads", threads, "CPU threads of each rank (default: all cores, shared out)")
+      ->check(CLI::Range(1, 1024));
+  app.add_option("--world-size", settings.world_size, "Train with DistributedDataParallel; each rank takes a batch")
+      ->check(CLI::Range(1, kMostRanks));
   app.add_flag("--forward-only", settings.forward_only, "Time inference: eval mode, no gradients");
   app.add_flag("--no-fuse", settings.no_fuse, "Run batch norm, add and ReLU as separate ops");
   app.add_flag("--json", json, "Print one JSON object for each batch size");
 
-  return run_command(app, argc, argv, [&] {
-    settings.device = choose_device(device);
+  const auto run_rank = [&](BenchmarkSettings own, int rank) {
+    own.device = choose_device(device);
     if (threads > 0) set_num_threads(threads);
-    fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}, {} thread{}, {}\n",
-               settings.forward_only ? "inference" : "training", to_string(settings.device), cpu_name(),
-               get_num_threads(), get_num_threads() == 1 ? "" : "s", cpu_capability());
-    std::fflush(stdout);
-    for (const int64_t batch : batches) report(batch, settings, measure(batch, settings), json);
+    if (rank == 0) {
+      fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}, {} thread{}, {}\n",
+                 own.forward_only ? "inference" : "training", to_string(own.device), cpu_name(), get_num_threads(),
+                 get_num_threads() == 1 ? "" : "s", cpu_capability());
+      std::fflush(stdout);
+    }
+    for (const int64_t batch : batches) report(batch, own, measure(batch, own), json);
+  };
+  return run_command(app, argc, argv, [&] {
+    if (settings.world_size == 0 && distributed::is_launched()) settings.world_size = distributed::get_world_size();
+    if (settings.world_size == 0) return run_rank(settings, 0);
+    spawn(settings.world_size, [&](int rank) { run_rank(settings, rank); });
   });
 }
 

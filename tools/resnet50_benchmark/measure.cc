@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "common/ranks.h"
 #include "resnet50_benchmark/machine.h"
 
 namespace oneflow::tools {
@@ -19,15 +20,21 @@ constexpr double kBudgetMs = 5000;
 constexpr size_t kLeastSteps = 3;
 constexpr size_t kMostSteps = 100;
 
+std::unique_ptr<nn::Module> make_model(const BenchmarkSettings& settings) {
+  models::ResNet model = models::resnet50({.num_classes = kClasses, .fuse = !settings.no_fuse});
+  model.to(settings.device);
+  if (settings.world_size == 0) return std::make_unique<models::ResNet>(std::move(model));
+  return std::make_unique<nn::DistributedDataParallel<models::ResNet>>(std::move(model));
+}
+
 class Workload {
  public:
   Workload(int64_t batch, const BenchmarkSettings& settings)
       : forward_only_(settings.forward_only),
-        model_(models::resnet50({.num_classes = kClasses, .fuse = !settings.no_fuse})),
+        owner_(make_model(settings)),
         optimizer_(model_.parameters(), {.lr = 0.001, .momentum = 0.9}),
         images_(randn({batch, 3, kImageSize, kImageSize}, {.device = settings.device})),
         labels_(randint(0, kClasses, {batch}, {.device = settings.device})) {
-    model_.to(settings.device);
     model_.train(!forward_only_);
   }
 
@@ -46,14 +53,15 @@ class Workload {
 
  private:
   bool forward_only_;
-  models::ResNet model_;
+  std::unique_ptr<nn::Module> owner_;
+  nn::Module& model_ = *owner_;
   optim::SGD optimizer_;
   Tensor images_;
   Tensor labels_;
 };
 
 void show_progress(const std::string& text) {
-  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
+  if (distributed::get_rank() == 0 && isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\033[K{}", text);
 }
 
 }  // namespace
@@ -61,7 +69,7 @@ void show_progress(const std::string& text) {
 Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
   empty_cache(settings.device);
   reset_peak_rss();
-  manual_seed(0);
+  manual_seed(distributed::get_rank());
   Workload workload(batch, settings);
   for (int step = 1; step <= settings.warmup; ++step) {
     show_progress(fmt::format("batch {}: warm-up {} of {}", batch, step, settings.warmup));
@@ -73,7 +81,7 @@ Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
   const auto is_done = [&] {
     const size_t steps = result.step_ms.size();
     if (settings.times > 0) return steps == static_cast<size_t>(settings.times);
-    return steps == kMostSteps || (steps >= kLeastSteps && total_ms >= kBudgetMs);
+    return steps == kMostSteps || (steps >= kLeastSteps && first_ranks_value(total_ms) >= kBudgetMs);
   };
   while (!is_done()) {
     show_progress(fmt::format("batch {}: step {}{}", batch, result.step_ms.size() + 1,

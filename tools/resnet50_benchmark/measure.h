@@ -13,6 +13,7 @@ struct BenchmarkSettings {
   Device device;
   int times = 0;  ///< 0 picks a count that takes a few seconds.
   int warmup = 2;
+  int world_size = 0;  ///< The ranks that train with DistributedDataParallel; 0 for a plain model.
   bool forward_only = false;
   bool no_fuse = false;
 };

@@ -167,8 +167,9 @@ void Module::to(Device device) {
 
 void Module::to(DType dtype) {
   require<DTypeError>(is_floating_point(dtype), "to: a module takes only floating-point dtypes, not {}", dtype);
-  convert_members(*this,
-                  [&](const std::string&, const Tensor& tensor) { return is_floating_point(tensor.dtype()) ? tensor.to(dtype) : tensor; });
+  convert_members(*this, [&](const std::string&, const Tensor& tensor) {
+    return is_floating_point(tensor.dtype()) ? tensor.to(dtype) : tensor;
+  });
 }
 
 void Module::to_global(const Placement& placement, const SbpList& sbp) {

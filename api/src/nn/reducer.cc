@@ -33,9 +33,11 @@ Placement group_of(const Placement& ranks) {
 }
 
 void require_own(const std::string& name, const Tensor& tensor) {
-  require<PlacementError>(!tensor.is_global(), "'{}' is global, and its gradient already that of the whole batch", name);
+  require<PlacementError>(!tensor.is_global(), "'{}' is global, and its gradient already that of the whole batch",
+                          name);
   const Device own = rank_device(tensor.device().type());
-  require<DeviceError>(tensor.device() == own, "'{}' is on {}, but this rank's device is {}", name, tensor.device(), own);
+  require<DeviceError>(tensor.device() == own, "'{}' is on {}, but this rank's device is {}", name, tensor.device(),
+                       own);
   require<InplaceError>(!meta_of(tensor).may_overlap_itself(), "'{}' is an expanded view; clone it", name);
 }
 
@@ -73,9 +75,9 @@ void Reducer::build() {
     require_own(name, tensor);
     tensors.push_back(tensor);
   }
-  require_same_model(group_, members,
-                     fmt::format("bucket_bytes = {} and broadcast_buffers = {}", options_.bucket_bytes,
-                                 options_.broadcast_buffers));
+  require_same_model(
+      group_, members,
+      fmt::format("bucket_bytes = {} and broadcast_buffers = {}", options_.bucket_bytes, options_.broadcast_buffers));
   copy_from_first_rank(group_, tensors);
 
   release();
@@ -168,7 +170,7 @@ void Reducer::start_next_bucket() {
   const LocalTensor& data = local_of(bucket.data);
   data.storage->bump_version();
   bucket.reduction = start_all_reduce("DistributedDataParallel's all-reduce of gradients",
-                                      group_.on(data.device().type()), data, REDUCTION::mean);
+                                      group_.on(data.device().type()), data, Reduction::mean);
 }
 
 // A module may assign another tensor to a buffer, which then counts as changed.

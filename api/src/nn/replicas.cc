@@ -36,8 +36,8 @@ void require_same_model(const Placement& group, const StateDict& tensors, const 
   constexpr std::string_view kOp = "DistributedDataParallel's comparison of models";
   std::string own = settings + '\n';
   for (const auto& [name, tensor] : tensors) {
-    own += fmt::format("'{}', {} {} with strides {} on {}{}\n", name, to_string(tensor.dtype()), to_string(tensor.shape()),
-                       to_string(Meta::like(meta_of(tensor), tensor.dtype()).strides),
+    own += fmt::format("'{}', {} {} with strides {} on {}{}\n", name, to_string(tensor.dtype()),
+                       to_string(tensor.shape()), to_string(Meta::like(meta_of(tensor), tensor.dtype()).strides),
                        tensor.device().is_cpu() ? "cpu" : "cuda", tensor.requires_grad() ? ", trained" : "");
   }
   const std::string first = broadcast_bytes(kOp, group, group.ranks()[0], own);

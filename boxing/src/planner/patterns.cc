@@ -32,7 +32,8 @@ bool keeps_parts_apart(const Tiling& from, const Tiling& to) {
 std::optional<Match> match_within_groups(const Tiling& from, const Tiling& to) {
   if (!has_same_ranks(from, to) || !keeps_parts_apart(from, to)) return std::nullopt;
   const auto all = [&](const auto& test) {
-    return std::ranges::all_of(from.holders, [&](const Holder& held) { return test(held.box, to.find(held.rank)->box); });
+    return std::ranges::all_of(from.holders,
+                               [&](const Holder& held) { return test(held.box, to.find(held.rank)->box); });
   };
   const int terms = from.parts / to.parts;
 
@@ -88,7 +89,8 @@ Match match_pattern(const Tiling& from, const Tiling& to) {
     return {.pattern = to.tiles > 1 ? Pattern::scatter : Pattern::broadcast, .root = from.holders[0].rank};
   }
   if (auto match = match_within_groups(from, to)) return std::move(*match);
-  if (has_same_ranks(from, to) && from.parts == to.parts && from.tiles > 1 && to.tiles > 1) return {Pattern::all_to_all};
+  if (has_same_ranks(from, to) && from.parts == to.parts && from.tiles > 1 && to.tiles > 1)
+    return {Pattern::all_to_all};
   return {};
 }
 

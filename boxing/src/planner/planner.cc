@@ -170,9 +170,11 @@ Plan Planner::plan(int rank) const {
   plan.starts_from_zero = covered < slice.numel();
 
   const auto is_remote = [&](const Transfer& transfer) { return transfer.peer != rank; };
-  const auto reads_slice = [&](const Transfer& send) { return is_remote(send) && intersect(send.box, slice).numel() > 0; };
-  plan.works_in_place = !plan.starts_from_zero &&
-                        !(std::ranges::any_of(first.receives, is_remote) && std::ranges::any_of(first.sends, reads_slice));
+  const auto reads_slice = [&](const Transfer& send) {
+    return is_remote(send) && intersect(send.box, slice).numel() > 0;
+  };
+  plan.works_in_place = !plan.starts_from_zero && !(std::ranges::any_of(first.receives, is_remote) &&
+                                                    std::ranges::any_of(first.sends, reads_slice));
   return plan;
 }
 

@@ -50,8 +50,8 @@ void run_hooks(const OutputHooks& attached, Tensor& gradient) {
     require<AutogradError>(replacement.shape() == gradient.shape() && replacement.dtype() == gradient.dtype(),
                            "a hook turned a {} gradient of shape {} into a {} one of shape {}", gradient.dtype(),
                            gradient.shape(), replacement.dtype(), replacement.shape());
-    require<AutogradError>(replacement.placement() == gradient.placement(),
-                           "a hook moved a gradient from {} to {}", gradient.placement(), replacement.placement());
+    require<AutogradError>(replacement.placement() == gradient.placement(), "a hook moved a gradient from {} to {}",
+                           gradient.placement(), replacement.placement());
     gradient = std::move(replacement);
   });
   if (attached.retained) attached.retained->accumulate(gradient);

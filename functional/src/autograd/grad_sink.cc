@@ -28,7 +28,8 @@ void GradSink::accumulate(Tensor gradient) {
     grad_ = std::move(gradient);
   } else {
     const bool is_global = layout_.placement.defined();
-    grad_ = (is_global ? empty_global(meta_, layout_) : make_tensor(LocalTensor::empty(meta_, device_))).copy_(gradient);
+    grad_ =
+        (is_global ? empty_global(meta_, layout_) : make_tensor(LocalTensor::empty(meta_, device_))).copy_(gradient);
   }
 }
 
@@ -80,8 +81,8 @@ void GradSink::reset(const TensorImpl& owner) {
 
 void GradSink::require_fits(const Tensor& gradient) const {
   const Meta& meta = meta_of(gradient);
-  require<ShapeError>(meta.shape == meta_.shape, "a gradient of shape {} does not fit a tensor of shape {}",
-                      meta.shape, meta_.shape);
+  require<ShapeError>(meta.shape == meta_.shape, "a gradient of shape {} does not fit a tensor of shape {}", meta.shape,
+                      meta_.shape);
   require<DTypeError>(meta.dtype == meta_.dtype, "a {} gradient does not fit a {} tensor", meta.dtype, meta_.dtype);
   if (gradient.placement() != layout_.placement) {
     fail<PlacementError>("the gradient is {}, but its tensor has {}", describe_place(gradient), layout_.placement);

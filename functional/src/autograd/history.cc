@@ -56,7 +56,8 @@ class ReadWindow final : public WindowNode {
  public:
   ReadWindow(const TensorImpl& view, TensorImpl& base) : WindowNode(view, base) {
     add_edge(edge_to(base));
-    set_sequence(base.node->sequence());  // It is made on first use, which need not come at the same point on all ranks.
+    set_sequence(
+        base.node->sequence());  // It is made on first use, which need not come at the same point on all ranks.
   }
 
   std::string name() const override { return "a view"; }
@@ -93,7 +94,8 @@ class OutdatedShard final : public Node {
 
   std::string name() const override { return "to_local"; }
   void backward(std::span<Tensor> /*output_grads*/, std::span<Tensor> /*input_grads*/) override {
-    fail<AutogradError>("a global tensor was changed in place, or began to require grad, after to_local; call it again");
+    fail<AutogradError>(
+        "a global tensor was changed in place, or began to require grad, after to_local; call it again");
   }
 };
 
@@ -156,8 +158,9 @@ void prepare_recorded_write(TensorImpl& target) {
   }
   require<InplaceError>(!target.is_untracked_view,
                         "a view made under NoGrad is being changed in place outside it, which would lose gradients");
-  require<InplaceError>(!is_shard_of(target, *base),
-                        "cannot record a write into the shard that to_local gave; clone it, or write to the global tensor");
+  require<InplaceError>(
+      !is_shard_of(target, *base),
+      "cannot record a write into the shard that to_local gave; clone it, or write to the global tensor");
   require<InplaceError>(!base->meta().may_overlap_itself(), "cannot record a write into a view of an expanded tensor");
 }
 

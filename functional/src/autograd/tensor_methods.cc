@@ -39,7 +39,8 @@ void Tensor::backward(const Tensor& gradient, BackwardOptions options) const {
     if (!gradient.defined()) {
       require<AutogradError>(numel() == 1, "a tensor of shape {} needs a gradient of that shape, or reducing first",
                              root.shape);
-      return run_backward(root, ones_like(*this, {.sbp = without_partial_sums({placement(), sbp()}).sbp}), options.retain_graph);
+      return run_backward(root, ones_like(*this, {.sbp = without_partial_sums({placement(), sbp()}).sbp}),
+                          options.retain_graph);
     }
     require<ShapeError>(gradient.shape() == root.shape, "a gradient of shape {} does not fit a tensor of shape {}",
                         gradient.shape(), root.shape);

@@ -53,7 +53,8 @@ void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, co
   std::array<const Tensor*, kMaxInputs> sources = {};
   for (size_t input = 0; input < inputs.size(); ++input) {
     const Overlap shared = inputs[input] ? overlap(impl.local, local_of(*inputs[input])) : Overlap::none;
-    if (shared == Overlap::partial || shared == Overlap::unknown) copies.at(input) = copy_if_shared(*inputs[input], shared);
+    if (shared == Overlap::partial || shared == Overlap::unknown)
+      copies.at(input) = copy_if_shared(*inputs[input], shared);
     sources.at(input) = shared == Overlap::unknown ? &copies[input] : inputs[input];
   }
 

@@ -104,8 +104,8 @@ Choice::Choice(const Op& op, Inputs inputs, const Meta& output, const Placement&
     size_t count = 0;
     const auto offer = [&](bool in_place) {
       const auto consider = [&](const Signature& signature) {
-        const bool keeps_target = target && signature.outputs[0] == target->layout.sbp[axis] &&
-                                  signature.inputs[0] == signature.outputs[0];
+        const bool keeps_target =
+            target && signature.outputs[0] == target->layout.sbp[axis] && signature.inputs[0] == signature.outputs[0];
         if ((keeps_target || !in_place) && keeps_sums_exact(signature, inputs, output.dtype, stored)) {
           candidates[count++] = &signature;
         }
@@ -117,7 +117,8 @@ Choice::Choice(const Op& op, Inputs inputs, const Meta& output, const Placement&
     if (count == 0) offer(false);
 
     const std::span offered(candidates.data(), count);
-    const auto match = std::ranges::find_if(offered, [&](const Signature* each) { return matches(*each, inputs, axis); });
+    const auto match =
+        std::ranges::find_if(offered, [&](const Signature* each) { return matches(*each, inputs, axis); });
     boxes_ = boxes_ || match == offered.end();
     axes_[axis] = match != offered.end() ? **match : pick(offered, inputs, placement, std::span(axes_).first(axis));
     if (axes_[axis].outputs[0].is_split()) earlier_parts = parts;

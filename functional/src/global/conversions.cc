@@ -23,8 +23,7 @@ Tensor gradient_as(const Tensor& gradient, const Placement& from, const Layout& 
 
 class Relayout final : public Node {
  public:
-  Relayout(const Tensor& input, const Placement& to)
-      : Node(1), from_(without_partial_sums(layout_of(input))), to_(to) {
+  Relayout(const Tensor& input, const Placement& to) : Node(1), from_(without_partial_sums(layout_of(input))), to_(to) {
     add_input(&input);
   }
 
@@ -176,8 +175,8 @@ Tensor distribute(const Tensor& tensor, const Placement& placement, const SbpLis
     const int source = options.source.value_or(placement.ranks()[0]);
     const auto reports =
         exchange_reports("distribute", tensor, fmt::format("{} from rank {}", to_string(layout), source), false);
-    require<PlacementError>(source >= 0 && source < std::ssize(reports), "the source is rank {}, but the world size is {}",
-                            source, reports.size());
+    require<PlacementError>(source >= 0 && source < std::ssize(reports),
+                            "the source is rank {}, but the world size is {}", source, reports.size());
     Pieces whole(reports, whole_on({reports[source].device, source}));
     const Meta meta = whole.meta();
     return change_layout("distribute", from_pieces(tensor, std::move(whole), true), layout, &meta);

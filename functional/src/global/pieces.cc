@@ -1,34 +1,20 @@
 #include "global/pieces.h"
 
-#include <cstring>
-#include <numeric>
-
+#include "global/all_gather.h"
 #include "global/relayout.h"
 #include "oneflow/boxing/boxing.h"
-#include "oneflow/boxing/metadata.h"
 #include "oneflow/core/internal/context.h"
 #include "oneflow/kernels/kernels.h"
 
 namespace oneflow::detail {
 namespace {
 
-static_assert(std::has_unique_object_representations_v<Report>, "reports are sent as bytes");
-
 uint64_t hash_of(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 uint64_t hash_of(const Tensor& local) {
   const Tensor rows = local.detach().contiguous().to(Device());
-  return hash_of({static_cast<const char*>(rows.data_ptr()), static_cast<size_t>(rows.numel()) * itemsize(rows.dtype())});
-}
-
-template <class T>
-std::vector<T> all_gather(std::string_view op, const Placement& group, const T& value) {
-  std::vector<T> values;
-  for (const std::string& bytes : all_gather_bytes(op, group, {reinterpret_cast<const char*>(&value), sizeof(T)})) {
-    require<CommError>(bytes.size() == sizeof(T), "the ranks run different versions of the library");
-    std::memcpy(&values.emplace_back(), bytes.data(), sizeof(T));
-  }
-  return values;
+  return hash_of(
+      {static_cast<const char*>(rows.data_ptr()), static_cast<size_t>(rows.numel()) * itemsize(rows.dtype())});
 }
 
 /// The position in the grid of the rank that is like the one at `index`, but first along the axes that `drops`.
@@ -49,8 +35,9 @@ void require_same_hashes(const Layout& layout, const HashAt& hash_at, std::strin
   const std::vector<int>& ranks = layout.placement.ranks();
   for (size_t index = 0; index < ranks.size(); ++index) {
     const size_t first = first_along(layout, index, [](Sbp sbp) { return sbp.is_broadcast(); });
-    require<PlacementError>(hash_at(first) == hash_at(index), "ranks {} and {} hold different values, so they are not {}; {}",
-                            ranks[first], ranks[index], layout, advice);
+    require<PlacementError>(hash_at(first) == hash_at(index),
+                            "ranks {} and {} hold different values, so they are not {}; {}", ranks[first], ranks[index],
+                            layout, advice);
   }
 }
 
@@ -60,10 +47,16 @@ std::vector<Report> exchange_reports(std::string_view op, const Tensor& local, c
                                      bool hash_values) {
   Report own{.call = hash_of(arguments)};
   if (local.defined()) {
-    own = {local.shape(), local.strides(),       hash_values ? hash_of(local) : 0,   own.call,
-           local.dtype(), local.device().type(), true, grad_mode && local.requires_grad()};
+    own = {local.shape(),
+           local.strides(),
+           hash_values ? hash_of(local) : 0,
+           own.call,
+           local.dtype(),
+           local.device().type(),
+           true,
+           grad_mode && local.requires_grad()};
   }
-  std::vector<Report> reports = all_gather(op, Placement::all(), own);
+  std::vector<Report> reports = all_gather_values(op, Placement::all(), own);
   for (size_t rank = 0; rank < reports.size(); ++rank) {
     require<PlacementError>(reports[rank].call == own.call, "rank {} asked for {}, but rank {} for something else",
                             this_rank(), arguments, rank);
@@ -80,7 +73,7 @@ bool has_replicas(const Layout& layout) {
 
 void require_same_replicas(std::string_view op, const Tensor& local, const Layout& layout, std::string_view advice) {
   if (!has_replicas(layout)) return;
-  const std::vector<uint64_t> hashes = all_gather(op, layout.placement.on(DeviceType::cpu), hash_of(local));
+  const std::vector<uint64_t> hashes = all_gather_values(op, layout.placement.on(DeviceType::cpu), hash_of(local));
   require_same_hashes(layout, [&](size_t index) { return hashes[index]; }, advice);
 }
 
@@ -117,15 +110,18 @@ Pieces::Pieces(const std::vector<Report>& reports, const Layout& layout) : layou
     }
   }
   meta_ = Meta::like({first.shape.shape(), first.strides.shape(), first.dtype}, shape, first.dtype);
-  require_same_hashes(layout, [&](size_t index) { return reports[ranks[index]].values; },
-                      "use distribute to spread one rank's tensor, or {.check_replicas = false} to skip this check");
+  require_same_hashes(
+      layout, [&](size_t index) { return reports[ranks[index]].values; },
+      "use distribute to spread one rank's tensor, or {.check_replicas = false} to skip this check");
 }
 
 // Only unbalanced pieces make ranks talk. They do so pair by pair in one order, which cannot deadlock.
 void Pieces::move(const LocalTensor& from, const LocalTensor& to, bool balances) const {
   const std::vector<int>& ranks = layout_.placement.ranks();
   const auto own = static_cast<size_t>(layout_.placement.index_of(this_rank()));
-  const auto replica = [&](size_t index) { return first_along(layout_, index, [](Sbp sbp) { return sbp.is_split(); }); };
+  const auto replica = [&](size_t index) {
+    return first_along(layout_, index, [](Sbp sbp) { return sbp.is_split(); });
+  };
   const auto alone = [&](size_t index) { return whole_on({layout_.placement.device_type(), ranks[index]}); };
   const auto box_of = [&](size_t index, bool is_piece) {
     return is_piece ? boxes_[index] : shard_box(meta_.shape, layout_, ranks[index]);

@@ -13,8 +13,8 @@ namespace oneflow::detail {
 
 /// What a rank tells the others about its local tensor.
 struct Report {
-  ShapeKey shape;
-  ShapeKey strides;
+  ShapeKey shape = {};
+  ShapeKey strides = {};
   uint64_t values = 0;  ///< A hash, if they are to be compared.
   uint64_t call = 0;    ///< A hash of the arguments that must be the same on every rank.
   DType dtype = float32;

@@ -61,7 +61,7 @@ Tensor relayout(std::string_view op, const Tensor& x, const Layout& layout, cons
                           from.rank, this_rank());
   check_layout(shape, from.meta.dtype, from.layout);  // Its ranks may have ended.
   Tensor result = empty_global(meta ? *meta : Meta::like(from.meta, from.meta.dtype), layout);
-  if (env_flag("ONEFLOW_DEBUG_MODE", false)) {
+  if (env_flag("ONEFLOW_DEBUG_MODE")) {
     log_line(Severity::info, fmt::format("rank {}: {} boxes {} {} from {} to {}: {}", from.rank, op,
                                          to_string(from.meta.dtype), to_string(shape), to_string(from.layout),
                                          to_string(layout), describe_boxing(shape, from.layout, layout)));
@@ -72,8 +72,8 @@ Tensor relayout(std::string_view op, const Tensor& x, const Layout& layout, cons
 
 Tensor box_implicitly(std::string_view op, const Tensor& x, const Layout& layout, const Meta* meta) {
   require<PlacementError>(!forbids_implicit_boxing,
-                          "a tensor of shape {} would be boxed from {} to {} under NoImplicitBoxing",
-                          meta_of(x).shape, layout_of(x), layout.sbp);
+                          "a tensor of shape {} would be boxed from {} to {} under NoImplicitBoxing", meta_of(x).shape,
+                          layout_of(x), layout.sbp);
   return relayout(op, x, layout, meta);
 }
 

@@ -32,9 +32,7 @@ Meta per_channel(const Meta& x) { return Meta::contiguous({x.shape[1]}, float64)
 struct ChannelSums final : Functor {
   std::string_view name() const override { return kName; }
   void infer(Metas in, Results out) const override { out[0] = Meta::contiguous({2, in[0].shape[1]}, float64); }
-  void sbp(SbpRules& rules) const override {
-rules.by_labels({kActivation}, {".c"});
-  }
+  void sbp(SbpRules& rules) const override { rules.by_labels({kActivation}, {".c"}); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.channel_sums(in[0], out[0]);
   }
@@ -51,9 +49,7 @@ struct Statistics final : Functor {
   bool updates(size_t input) const override { return input == kRunningMean || input == kRunningVar; }
 
   void infer(Metas in, Results out) const override { out[0] = out[1] = per_channel(in[kSums]); }
-  void sbp(SbpRules& rules) const override {
-rules.by_labels({".c", ".c", "c", "c"}, {"c", "c"});
-  }
+  void sbp(SbpRules& rules) const override { rules.by_labels({".c", ".c", "c", "c"}, {"c", "c"}); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.statistics(in[kSums], in.find(kOrigin), count, momentum, in.find(kRunningMean), in.find(kRunningVar),
                             out[0], out[1]);
@@ -81,7 +77,8 @@ struct GradSums final : Normalizing {
     out[2] = Meta::channels_last(in.find(kY) ? in[kX].shape : Shape{0}, in[kX].dtype);
   }
   void sbp(SbpRules& rules) const override {
-rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, kActivation}, {"c", "c", rules.find(kY) ? kActivation : ""});
+    rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, kActivation},
+                    {"c", "c", rules.find(kY) ? kActivation : ""});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.grad_sums(normalization(in), in[kDy], in[kX], in.find(kY), out[0], out[1], &out[2]);
@@ -97,7 +94,7 @@ struct InputGrad final : Normalizing {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
   void sbp(SbpRules& rules) const override {
-rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, "c", "c"}, {kActivation});
+    rules.by_labels({kActivation, "c", "c", "c", "c", kActivation, "c", "c"}, {kActivation});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (!in.find(kDweight)) return kernels.norm.input_grad(normalization(in), in[kDy], in[kX], nullptr, out[0]);
@@ -116,7 +113,7 @@ struct Normalize final : Normalizing {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(in[kX].shape, in[kX].dtype); }
   void sbp(SbpRules& rules) const override {
-rules.by_labels({kActivation, "c", "c", "c", "c", kActivation}, {kActivation});
+    rules.by_labels({kActivation, "c", "c", "c", "c", kActivation}, {kActivation});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.apply(normalization(in), in[kX], in.find(kResidual), out[0]);
@@ -142,9 +139,9 @@ rules.by_labels({kActivation, "c", "c", "c", "c", kActivation}, {kActivation});
       dbias = summed_over_ranks(kName, std::move(dbias));
     }
     if (grads.needed(kX)) {
-      grads[kX] =
-          call(InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
-               {x, mean, var, weight, bias, has_residual ? &masked : &dy, is_training ? &dweight : nullptr, is_training ? &dbias : nullptr});
+      grads[kX] = call(InputGrad(eps, relu && !has_residual, count_per_channel(x->shape())),
+                       {x, mean, var, weight, bias, has_residual ? &masked : &dy, is_training ? &dweight : nullptr,
+                        is_training ? &dbias : nullptr});
     }
     grads[kWeight] = std::move(dweight);
     grads[kBias] = std::move(dbias);
@@ -189,8 +186,12 @@ void check(const Tensor& x, const Tensor& residual, const Parameters& given, con
   require<ValueError>(options.eps >= 0 && std::isfinite(options.momentum),
                       "eps is {} and momentum is {}, but eps cannot be negative and momentum must be finite",
                       options.eps, options.momentum);
-  const std::array operands = {&x, if_defined(residual), if_defined(given.running_mean), if_defined(given.running_var),
-                           if_defined(given.weight), if_defined(given.bias)};
+  const std::array operands = {&x,
+                               if_defined(residual),
+                               if_defined(given.running_mean),
+                               if_defined(given.running_var),
+                               if_defined(given.weight),
+                               if_defined(given.bias)};
   if (!common_placement(operands)) common_device(operands, false);
 }
 

@@ -31,9 +31,9 @@ struct Where final : Functor {
     out[0] = elementwise_result({&in[0], in.find(1), in.find(2)}, dtype);
   }
   void sbp(SbpRules& rules) const override {
-rules.elementwise();
-const auto is_summand = [&](size_t side) { return rules.find(side + 1) || numbers[side].to<double>() == 0; };
-if (is_summand(0) && is_summand(1)) rules.linear_in({1, 2});
+    rules.elementwise();
+    const auto is_summand = [&](size_t side) { return rules.find(side + 1) || numbers[side].to<double>() == 0; };
+    if (is_summand(0) && is_summand(1)) rules.linear_in({1, 2});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.elementwise.where(in[0], {in.find(1), numbers[0]}, {in.find(2), numbers[1]}, out[0]);

@@ -22,8 +22,8 @@ struct Conv2dGrad final : Functor {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
   void sbp(SbpRules& rules) const override {
-if (params.groups > 1) return of_weight ? rules.by_labels({"n", "n"}, {""}) : rules.by_labels({"n", ""}, {"n"});
-of_weight ? rules.by_labels({"nk", "nc"}, {"kc"}) : rules.by_labels({"nk", "kc"}, {"nc"});
+    if (params.groups > 1) return of_weight ? rules.by_labels({"n", "n"}, {""}) : rules.by_labels({"n", ""}, {"n"});
+    of_weight ? rules.by_labels({"nk", "nc"}, {"kc"}) : rules.by_labels({"nk", "kc"}, {"nc"});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (in[0].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);

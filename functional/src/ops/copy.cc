@@ -28,8 +28,8 @@ struct Convert final : Functor {
     }
   }
   void sbp(SbpRules& rules) const override {
-rules.elementwise();
-rules.linear_in({0});
+    rules.elementwise();
+    rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.elementwise.copy({&in[0]}, out[0]);
@@ -66,8 +66,8 @@ struct Overwrite final : Functor {
     out[0] = in[0];
   }
   void sbp(SbpRules& rules) const override {
-rules.elementwise();
-if (!number || number->to<double>() == 0) rules.linear_in({0, 1});
+    rules.elementwise();
+    if (!number || number->to<double>() == 0) rules.linear_in({0, 1});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     number ? kernels.elementwise.copy({.scalar = *number}, out[0]) : transfer(in[1], out[0], options.non_blocking);

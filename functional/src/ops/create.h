@@ -44,7 +44,8 @@ ShardPosition position_of_shard(const Shape& shape, const TensorOptions& options
 
 template <class Fill>
 Tensor create(std::string_view name, const Meta& meta, const TensorOptions& options, const Fill& fill) {
-  if (options.placement.defined() || !options.sbp.empty()) return create_global(Create(name, meta, fill), meta, options);
+  if (options.placement.defined() || !options.sbp.empty())
+    return create_global(Create(name, meta, fill), meta, options);
   Tensor tensor = call(Create(name, meta, fill), {}, options.device.value_or(Device()));
   if (options.requires_grad) in_context(name, [&] { tensor.requires_grad_(); });
   return tensor;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dispatch/dispatch.h"
+#include "global/relayout.h"
 #include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/functional/indexing.h"
 #include "oneflow/functional/reduce.h"
@@ -31,9 +32,9 @@ struct ScatterSum final : Functor {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::contiguous(shape, in[0].dtype); }
   void sbp(SbpRules& rules) const override {
-split_other_dims(rules, dim, shape);
-rules.add({sbp::split(dim), sbp::split(dim)}, sbp::partial_sum);
-rules.linear_in({0});
+    split_other_dims(rules, dim, shape);
+    rules.add({sbp::split(dim), sbp::split(dim)}, sbp::partial_sum);
+    rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.index.scatter_sum(in[0], dim, in[1], out[0]);
@@ -59,10 +60,10 @@ struct Gather final : Functor {
     out[0] = Meta::contiguous(in[1].shape, in[0].dtype);
   }
   void sbp(SbpRules& rules) const override {
-const int along = wrap_dim(dim, rules.output().dim());
-split_other_dims(rules, along, rules.input(0).shape);
-rules.add({sbp::broadcast, sbp::split(along)}, sbp::split(along));
-rules.linear_in({0});
+    const int along = wrap_dim(dim, rules.output().dim());
+    split_other_dims(rules, along, rules.input(0).shape);
+    rules.add({sbp::broadcast, sbp::split(along)}, sbp::split(along));
+    rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.index.gather(label, in[0], wrap_dim(dim, in[0].dim()), in[1], wrap, out[0]);
@@ -140,7 +141,8 @@ IndexedCopy Tensor::operator[](const Tensor& indices) const {
   const Tensor mask = indices.flatten();
   in_context("index", [&] { common_placement(std::array{this, &mask}); });
   const Tensor count = sum(mask);  // It shapes the result, so ranks outside a placement need it too.
-  const Tensor positions = call(TruePositions((count.is_global() ? count.full_tensor() : count).item<int64_t>()), {&mask});
+  const Tensor positions =
+      call(TruePositions((count.is_global() ? count.full_tensor() : count).item<int64_t>()), {&mask});
   const Tensor rows = reshape(with_leading({given.numel()}, own, given.size()));
   return IndexedCopy(select_positions("index", rows, 0, positions, false));
 }

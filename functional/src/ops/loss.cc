@@ -26,7 +26,7 @@ struct Softmax final : Functor {
     out[0] = Meta::contiguous(in[0].shape, in[0].dtype);
   }
   void sbp(SbpRules& rules) const override {
-for (int dim = 0; dim < rules.output().dim() - 1; ++dim) rules.alike(sbp::split(dim));
+    for (int dim = 0; dim < rules.output().dim() - 1; ++dim) rules.alike(sbp::split(dim));
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.softmax.softmax(in[0], logarithm, out[0]);

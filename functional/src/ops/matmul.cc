@@ -28,9 +28,9 @@ struct Matmul final : Functor {
     out[0] = Meta::contiguous(shape, in[0].dtype);
   }
   void sbp(SbpRules& rules) const override {
-rules.output().dim() == 2 ? rules.by_labels({"mk", "kn"}, {"mn"}) : rules.by_labels({"bmk", "bkn"}, {"bmn"});
-rules.linear_in({0});
-rules.linear_in({1});
+    rules.output().dim() == 2 ? rules.by_labels({"mk", "kn"}, {"mn"}) : rules.by_labels({"bmk", "bkn"}, {"bmn"});
+    rules.linear_in({0});
+    rules.linear_in({1});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (in[0].numel() == 0 || in[1].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);

@@ -67,7 +67,8 @@ void sgd_step(std::span<const Tensor> parameters, std::span<Tensor> velocities, 
     const Tensor grad = parameter.grad();
     if (!grad.defined()) continue;
     if (parameter.is_global()) in_context("sgd", [&] { require_write_lands(*impl_of(parameter).global); });
-    if (rule.momentum != 0) updated[position] = velocity.defined() ? follow(velocity, parameter) : empty_like(parameter);
+    if (rule.momentum != 0)
+      updated[position] = velocity.defined() ? follow(velocity, parameter) : empty_like(parameter);
     if (parameter.is_global() && local_of(parameter).numel() == 0) continue;
     for (const Tensor* operand : std::array<const Tensor*, 3>{&parameter, &grad, &updated[position]}) {
       inputs.push_back(operand->defined() ? &shards.emplace_back(shard_of(*operand)) : nullptr);

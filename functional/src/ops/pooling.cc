@@ -21,8 +21,8 @@ struct PoolGrad final : Functor {
 
   void infer(Metas in, Results out) const override { out[0] = Meta::channels_last(shape, in[0].dtype); }
   void sbp(SbpRules& rules) const override {
-rules.by_labels({"nc", "nc"}, {"nc"});
-rules.linear_in({0});
+    rules.by_labels({"nc", "nc"}, {"nc"});
+    rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     in.find(1) ? kernels.pool.max_grad(params, in[0], in[1], out[0]) : kernels.pool.average_grad(params, in[0], out[0]);

@@ -1,6 +1,7 @@
+#include <algorithm>
 #include <cmath>
 
-#include "oneflow/boxing/metadata.h"
+#include "global/all_gather.h"
 #include "oneflow/functional/internal/random.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
@@ -11,20 +12,32 @@ using namespace detail;
 
 namespace {
 
+// An index counts draws in its low 47 bits. The next bit parts local draws from global ones, and the rest name a
+// stream.
+constexpr uint64_t kApartFromGlobal = uint64_t{1} << 47;
+constexpr int kStreamShift = 48;
+
+// Global draws take rank 0's seed and go on where the local ones stopped, as the same program would on one device.
+void agree_on_global_seed(RankContext& rank) {
+  const RandomDraw own = rank.generator.peek();
+  const auto positions = all_gather_values("the seed of global random ops", Placement::all(),
+                                           std::array{own.seed, own.index % kApartFromGlobal});
+  const uint64_t furthest = std::ranges::max(positions, {}, [](const auto& position) { return position[1]; })[1];
+  rank.global_generator.seek({positions[0][0], furthest});
+  rank.generator.seek({own.seed, own.index | kApartFromGlobal});
+  rank.has_global_seed = true;
+}
+
 // Ranks' local draws drift apart, so global ops count their own. Ranks outside the placement count them too.
 RandomDraw next_draw(const TensorOptions& options) {
   RankContext& rank = rank_context();
-  if (!options.placement.defined()) {
-    RandomDraw draw = rank.generator.next();
-    draw.index += uint64_t{random_stream} << 48;
-    return draw;
+  if (options.placement.defined()) {
+    if (!rank.has_global_seed) agree_on_global_seed(rank);
+    return rank.global_generator.next();
   }
-  if (!rank.has_global_seed) {
-    const std::string own = std::to_string(rank.generator.current_seed());
-    rank.global_generator.seed(std::stoull(broadcast_bytes("the seed of global random ops", Placement::all(), 0, own)));
-    rank.has_global_seed = true;
-  }
-  return rank.global_generator.next();
+  RandomDraw draw = rank.generator.next();
+  draw.index += uint64_t{random_stream} << kStreamShift;
+  return draw;
 }
 
 using Distribution = decltype(RandomKernels::uniform) RandomKernels::*;
@@ -103,15 +116,15 @@ const Tensor& Tensor::normal_(double mean, double std) const {
 
 Tensor randint(int64_t low, int64_t high, const Shape& shape, const TensorOptions& options) {
   require<ValueError>(low < high, "randint: the range [{}, {}) is empty", low, high);
-  return sample_integers("randint", shape, low, high - 1, options, false, [&](const RandomKernels& kernels, RandomDraw draw, const ShardPosition& shard, const LocalTensor& out) {
-    kernels.integers(draw, low, high, shard, out);
-  });
+  return sample_integers("randint", shape, low, high - 1, options, false,
+                         [&](const RandomKernels& kernels, RandomDraw draw, const ShardPosition& shard,
+                             const LocalTensor& out) { kernels.integers(draw, low, high, shard, out); });
 }
 
 Tensor randperm(int64_t count, const TensorOptions& options) {
-  return sample_integers(
-      "randperm", {count}, 0, std::max<int64_t>(count, 1) - 1, options,
-      true, [](const RandomKernels& kernels, RandomDraw draw, const ShardPosition&, const LocalTensor& out) { kernels.permutation(draw, out); });
+  return sample_integers("randperm", {count}, 0, std::max<int64_t>(count, 1) - 1, options, true,
+                         [](const RandomKernels& kernels, RandomDraw draw, const ShardPosition&,
+                            const LocalTensor& out) { kernels.permutation(draw, out); });
 }
 
 }  // namespace oneflow

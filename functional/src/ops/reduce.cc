@@ -126,9 +126,7 @@ struct FindExtreme final : Reducing {
     require_elements(count(in[0].shape), in[0].shape);
     out[0] = Meta::contiguous(reduced_shape(in[0].shape, keepdim), int64);
   }
-  void sbp(SbpRules& rules) const override {
-split_each_dim(rules, false);
-  }
+  void sbp(SbpRules& rules) const override { split_each_dim(rules, false); }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     if (in[0].dim() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
     kernels.reduce.find_extreme(op, in[0], wrap_dim(dims[0], in[0].dim()), with_kept_dims(in[0], out[0]));

@@ -108,7 +108,8 @@ struct Permute final : ViewFunctor {
     }
   }
   void sbp(SbpRules& rules) const override {
-    for (int dim = 0; dim < order.size(); ++dim) rules.add({sbp::split(wrap_dim(order[dim], order.size()))}, sbp::split(dim));
+    for (int dim = 0; dim < order.size(); ++dim)
+      rules.add({sbp::split(wrap_dim(order[dim], order.size()))}, sbp::split(dim));
     rules.linear_in({0});
   }
   void backward(Grads& grads, const Tensor& dy) const override {

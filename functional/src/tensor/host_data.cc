@@ -90,7 +90,8 @@ Tensor tensor(const Literal& values, const TensorOptions& options) {
 Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOptions& options) {
   if (const Layout layout = layout_asked("tensor", options); layout.placement.defined()) {
     const Tensor own = tensor(data, dtype, shape, {.dtype = options.dtype});
-    const Tensor whole = in_context("tensor", [&] { return own.to_global(layout.placement, whole_on(layout.placement).sbp); });
+    const Tensor whole =
+        in_context("tensor", [&] { return own.to_global(layout.placement, whole_on(layout.placement).sbp); });
     return finish("tensor", whole, options);
   }
   if (dtype == bool_) {  // Masks often hold 255 for true, and kernels count on 1.

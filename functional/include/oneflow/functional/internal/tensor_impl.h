@@ -37,7 +37,7 @@ struct TensorImpl final : RefCounted, Pooled {
   TensorImpl() = default;
   explicit TensorImpl(LocalTensor data) : local(std::move(data)) {}
 
-  const Meta& meta() const { return global ? global->meta : local; }
+  const Meta& meta() const { return global ? global->meta : static_cast<const Meta&>(local); }
   int64_t offset() const { return global ? global->offset : local.offset; }
 
   /// For a global tensor this rank's shard, which outside the placement has the shape (0,) and is on the CPU.

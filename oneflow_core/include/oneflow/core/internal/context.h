@@ -25,6 +25,10 @@ class ONEFLOW_API Generator {
   Generator();
   void seed(uint64_t seed);
   RandomDraw next();
+  /// The draw that next() would give.
+  RandomDraw peek();
+  /// Makes `draw` the next one.
+  void seek(RandomDraw draw);
   /// Goes on from where `other` stands, if that was seeded.
   void inherit_seed(Generator& other);
 
@@ -56,6 +60,9 @@ class Endpoint;
 /// What belongs to one rank, and is shared by the threads that work for it.
 struct RankContext {
   Generator generator;
+  /// For global random ops. The ranks agree on where it starts in the first of those after each reseeding.
+  Generator global_generator;
+  bool has_global_seed = false;
   /// Set for the ranks of spawn.
   std::optional<RankIdentity> thread_identity;
   /// The rank's link to the others, which the boxing layer owns. Null until it has joined them.
