@@ -159,7 +159,7 @@ OP_CHECK(Signatures, has(op, Kind::smooth) || has(op, Kind::typed)) {
     for (const Case& reference : cases_of(op, {Kind::smooth, Kind::edge, Kind::typed})) {
       Trial trial(op, reference, placement);
       const bool is_thorough = reference.kind == Kind::smooth || !has_floats;
-      for (const Spread& spread : is_thorough ? every_spread(trial.inputs()) : std::vector{trial.random_spread()}) {
+      for (const Spread& spread : is_thorough ? every_spread(trial.inputs()) : std::vector(1, trial.random_spread())) {
         trial.check(spread);
         if (op.in_place) trial.check_in_place(spread);
       }
