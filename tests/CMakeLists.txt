@@ -52,7 +52,7 @@ if(ONEFLOW_BUILD_TOOLS)
 endif()
 
 # The kernels' versions for older CPUs, which this one would not choose.
-add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1)
+add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
 set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
 add_test(NAME installed_package

@@ -140,7 +140,8 @@ TEST(DataParallel, WithBatchNormTakesTwoForwardsAndLetsOneRankEvaluate) {
   spawn(2, [](int rank) {
     DistributedDataParallel model(nn::BatchNorm1d(3, {.momentum = 1}));
     const Tensor x = counting({4, 3}) + 100 * rank;
-    (sum(model(x * 2)) + sum(model(x))).backward();
+    const Tensor first = sum(model(x * 2));
+    (first + sum(model(x))).backward();
     EXPECT_EQ(values(model.module.bias.grad()), Values({8, 8, 8}));
     EXPECT_EQ(values(model.module.running_mean), Values({4.5, 5.5, 6.5}));
     if (rank == 0) {

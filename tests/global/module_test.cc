@@ -55,26 +55,28 @@ TEST(GlobalModule, TrainsAsOnOneDeviceUnderAnyLayout) {
   }
 }
 
+// In float64, since in float32 a rounding can flip a ReLU and move these gradients by 1%.
 TEST(GlobalModule, ResNetGradientsAreThoseOfOneDevice) {
   const auto gradients = [](bool is_global) {
     manual_seed(0);
-    models::ResNet model = models::resnet18({.num_classes = 10});
-    Tensor images = randn({5, 3, 40, 40});
-    Tensor labels = randint(0, 10, {5});
+    models::ResNet model = models::resnet18();
+    nn::Module& stage = model.layer2;
+    stage.to(float64);
+    Tensor x = randn({5, 64, 6, 6}, {.dtype = float64});
     if (is_global) {
-      model.to_global(Placement::all(), kB);
-      images = spread(images, kS0);
-      labels = spread(labels, kS0);
+      stage.to_global(Placement::all(), kB);
+      x = spread(x, kS0);
     }
-    cross_entropy(model(images), labels).backward();
-    return std::array{model.conv1.weight.grad().to_local(), model.bn1.weight.grad().to_local(),
-                      model.fc.weight.grad().to_local()};
+    mean(square(stage(x))).backward();
+    std::vector<Tensor> all;
+    for (const Tensor& parameter : stage.parameters()) all.push_back(parameter.grad().to_local());
+    return all;
   };
-  const auto expected = gradients(false);
+  const std::vector<Tensor> expected = gradients(false);
   spawn(2, [&](int) {
-    const auto actual = gradients(true);
+    const std::vector<Tensor> actual = gradients(true);
     for (size_t i = 0; i < actual.size(); ++i) {
-      EXPECT_LT(sqrt(sum(square(actual[i] - expected[i])) / sum(square(expected[i]))).item<double>(), 2e-3) << i;
+      EXPECT_TRUE(allclose(actual[i], expected[i], {.rtol = 1e-9, .atol = 1e-14})) << "parameter " << i;
     }
   });
 }

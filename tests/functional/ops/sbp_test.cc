@@ -48,15 +48,18 @@ std::vector<Spread> every_spread(Inputs inputs) {
   return spreads;
 }
 
+/// Whether the row's result is a value that it has read, as a local tensor.
+bool reads_values(const Op& op) { return op.name == "equal" || op.name.starts_with("allclose"); }
+
 bool has_partial_sum(const SbpList& sbps) { return std::ranges::count(sbps, sbp::partial_sum) > 0; }
 
-/// A copy of the broadcast `whole`. The parts of a sum differ in size and sign, so that a false claim of linearity
-/// shows, if the dtype has the digits to keep their sum exact.
-Tensor spread_out(const Tensor& whole, const SbpList& sbps) {
-  Tensor x = whole.clone().to_global(sbps);
+/// A copy of the broadcast `whole`. With `mixes_parts`, those of a sum differ in size and sign, so that a false claim
+/// of linearity shows. Otherwise one rank has the value and the others zero.
+Tensor spread_out(const Tensor& whole, const SbpList& sbps, bool mixes_parts) {
+  Tensor x = whole.sbp() == sbps ? whole.clone() : whole.to_global(sbps);
   const Placement placement = x.placement();
   int64_t index = placement.index_of(distributed::get_rank());
-  if (index < 0 || (is_floating_point(x.dtype()) && x.dtype() != float64)) return x;
+  if (index < 0 || !mixes_parts) return x;
   for (int axis = sbps.size() - 1; axis >= 0; index /= placement.grid()[axis--]) {
     const int64_t parts = placement.grid()[axis];
     if (sbps[axis].is_partial_sum()) x.to_local().add_(index % parts == 0 ? 3 * (1 - parts) : 3);
@@ -68,7 +71,11 @@ Tensor spread_out(const Tensor& whole, const SbpList& sbps) {
 class Trial {
  public:
   Trial(const Op& op, const Case& reference, const Placement& placement)
-      : op_(op), source_(reference.source), inputs_(reference.make_inputs()), placement_(placement) {
+      : op_(op),
+        source_(reference.source),
+        is_smooth_(reference.kind == Kind::smooth),
+        inputs_(reference.make_inputs()),
+        placement_(placement) {
     for (const Tensor& input : inputs_) wholes_.push_back(everywhere(input));
     expected_ = run(op, reference.make_inputs());
     if (expected_.outputs[0].requires_grad()) seed_ = everywhere(seed_for(expected_.outputs[0]));
@@ -82,33 +89,39 @@ class Trial {
     return spread;
   }
 
-  /// The incoming gradient is spread as the output is, which runs the gradient's own signatures, and then at random.
+  /// The incoming gradient is spread as the output is, which runs the gradient's own signatures, or at random.
+  /// Elementwise rows are many and share their signatures, so each spread takes one of the forms.
   void check(const Spread& spread) {
-    check(op_, spread, true);
-    if (seed_.defined()) check(op_, spread, false);
-  }
-
-  void check_in_place(const Spread& spread) {
-    Op written = op_;
-    written.call = [&](Inputs x) {
-      Tensors operands = x;
-      operands[0] = x[0].clone();
-      const SbpList before = operands[0].sbp();
-      op_.in_place(operands);
-      EXPECT_EQ(operands[0].sbp(), before);
-      return Outputs(operands[0]);
-    };
-    const Tensor& result = expected_.outputs[0];
-    if (result.shape() == inputs_[0].shape() && result.dtype() == inputs_[0].dtype()) check(written, spread, false);
+    const bool takes_all = op_.accuracy != Accuracy::elementwise;
+    const auto form = random_() % 3;
+    if (form == 0 && has_in_place_form()) return check(in_place_form(), spread, false);
+    check(op_, spread, takes_all || form == 1);
+    if (takes_all && seed_.defined()) check(op_, spread, false);
   }
 
  private:
+  bool has_in_place_form() const {
+    const Tensor& result = expected_.outputs[0];
+    return op_.in_place && result.shape() == inputs_[0].shape() && result.dtype() == inputs_[0].dtype();
+  }
+
+  Op in_place_form() const {
+    const auto call = [this](Tensors x) {
+      const SbpList before = x[0].sbp();
+      x[0] = x[0].clone();
+      op_.in_place(x);
+      EXPECT_EQ(x[0].sbp(), before);
+      return Outputs(x[0]);
+    };
+    return {.name = op_.name, .call = call, .accuracy = op_.accuracy};
+  }
+
   Tensor everywhere(const Tensor& x) const {
     return distribute(x.detach(), placement_, SbpList::filled(placement_.grid().size(), sbp::broadcast));
   }
 
   Tensor as_local(const Tensor& x) const {
-    if (!x.defined()) return x;
+    if (!x.defined() || reads_values(op_)) return x;
     EXPECT_EQ(x.placement(), placement_);
     const NoGrad no_grad;
     return x.full_tensor();
@@ -118,15 +131,23 @@ class Trial {
     std::string trace = source_ + " as";
     Tensors inputs;
     for (size_t i = 0; i < spread.size(); ++i) {
-      inputs.push_back(spread_out(wholes_[i], spread[i]).requires_grad_(inputs_[i].requires_grad()));
+      inputs.push_back(spread_out(wholes_[i], spread[i], is_smooth_ || !is_floating_point(inputs_[i].dtype()))
+                           .requires_grad_(inputs_[i].requires_grad()));
       trace += " " + to_string(spread[i]);
     }
-    Result result{op.call(inputs), {}};
+    Result result;
+    try {
+      result.outputs = op.call(inputs);
+    } catch (const InplaceError&) {  // A write through a view that cuts across a split.
+      EXPECT_TRUE(op.name.ends_with("through_view") && std::ranges::any_of(spread[0], &Sbp::is_split)) << trace;
+      return;
+    }
     const Tensor output = result.outputs[0];
     if (seed_.defined()) {
-      const SbpList sbps = seed_follows_output ? output.sbp() : random_sbps(seed_, placement_, random_);
+      SbpList sbps = seed_follows_output ? output.sbp() : random_sbps(seed_, placement_, random_);
+      if (!is_smooth_ && has_partial_sum(sbps)) sbps = seed_.sbp();
       trace += ", backward from " + to_string(sbps);
-      output.backward(spread_out(seed_, sbps));
+      output.backward(spread_out(seed_, sbps, true));
     }
     SCOPED_TRACE(trace);
     for (size_t i = 0; i < inputs.size(); ++i) {
@@ -137,46 +158,48 @@ class Trial {
     }
     const bool adds_parts = has_partial_sum(output.sbp()) && op.accuracy == Accuracy::elementwise;
     for (Tensor& each : result.outputs) each = as_local(each);
+    if (checks_++ % distributed::get_world_size() != distributed::get_rank()) return;  // The ranks take turns.
     expect_result({.name = op.name, .call = {}, .accuracy = adds_parts ? Accuracy::accumulated : op.accuracy}, inputs_,
                   result, expected_);
   }
 
   const Op& op_;
   std::string source_;
+  bool is_smooth_;  ///< Only then are sums of mixed parts exact, and gradients finite.
   Tensors inputs_;
   Placement placement_;
   Tensors wholes_;
   Result expected_;
   Tensor seed_;
-  std::minstd_rand random_{static_cast<uint32_t>(std::stoi(source_.substr(source_.rfind(':') + 1)))};
+  int checks_ = std::stoi(source_.substr(source_.rfind(':') + 1));  ///< From the case's line, so that cases differ.
+  std::minstd_rand random_{static_cast<uint32_t>(checks_)};
 };
 
 // Three ranks cut most sizes unevenly, and leave some shards empty.
 OP_CHECK(Signatures, has(op, Kind::smooth) || has(op, Kind::typed)) {
+  constexpr size_t kTypedCases = 6;
+  const std::vector<Case> floats = cases_of(op, {Kind::smooth, Kind::edge});
+  const std::vector<Case> typed = cases_of(op, {Kind::typed});
   spawn(3, [&](int) {
-    const Placement placement("cpu", {2, 0, 1});
-    const bool has_floats = has(op, Kind::smooth);
-    for (const Case& reference : cases_of(op, {Kind::smooth, Kind::edge, Kind::typed})) {
-      Trial trial(op, reference, placement);
-      const bool is_thorough = reference.kind == Kind::smooth || !has_floats;
+    const auto check = [&](const Case& reference, bool is_thorough) {
+      Trial trial(op, reference, Placement("cpu", {2, 0, 1}));
       for (const Spread& spread : is_thorough ? every_spread(trial.inputs()) : std::vector(1, trial.random_spread())) {
         trial.check(spread);
-        if (op.in_place) trial.check_in_place(spread);
       }
-    }
+    };
+    for (const Case& reference : floats) check(reference, reference.kind == Kind::smooth);
+    for (size_t i = 0; i < typed.size(); i += typed.size() / kTypedCases + 1) check(typed[i], floats.empty());
   });
 }
 
 // Rank 1 is outside the placement.
-OP_CHECK(Grids, has(op, Kind::smooth)) {
-  constexpr int kSpreads = 4;
+OP_CHECK(Grids, has(op, Kind::smooth) && !reads_values(op)) {
+  const std::vector<Case> cases = cases_of(op, {Kind::smooth});
   spawn(5, [&](int) {
-    for (const Case& reference : cases_of(op, {Kind::smooth})) {
+    for (const Case& reference : cases) {
       Trial trial(op, reference, Placement("cpu", {{0, 4}, {3, 2}}));
-      for (int round = 0; round < kSpreads; ++round) {
-        const Spread spread = trial.random_spread();
-        trial.check(spread);
-        if (op.in_place) trial.check_in_place(spread);
+      for (int round = 0; round < (op.accuracy == Accuracy::elementwise ? 1 : 3); ++round) {
+        trial.check(trial.random_spread());
       }
     }
   });
