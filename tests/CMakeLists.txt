@@ -55,6 +55,15 @@ endif()
 add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
 set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
+if(TARGET oneflow_cuda)
+  add_subdirectory(emulation)
+  oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
+  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1)
+  set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
+  set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)
+  set_tests_properties(op_tests_cuda PROPERTIES ENVIRONMENT "${emulated};ONEFLOW_TEST_DEVICE=cuda" LABELS emulated)
+endif()
+
 add_test(NAME installed_package
          COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/installed
                  -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
@@ -66,3 +75,10 @@ target_compile_options(op_cost PRIVATE -O2)
 target_link_libraries(op_cost PRIVATE oneflow benchmark::benchmark)
 add_executable(resnet_probe parity/resnet_probe.cc)
 target_link_libraries(resnet_probe PRIVATE oneflow)
+add_executable(checkpoint_probe parity/checkpoint_probe.cc)
+target_link_libraries(checkpoint_probe PRIVATE oneflow)
+
+# tools/run fuzz builds these with Clang. Compiling them here keeps them in step with the readers.
+add_library(fuzz_targets OBJECT fuzz/header_fuzzer.cc fuzz/pickle_fuzzer.cc)
+target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/api/src)
+target_link_libraries(fuzz_targets PRIVATE oneflow fmt::fmt)

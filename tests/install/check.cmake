@@ -13,6 +13,7 @@ run(${CMAKE_COMMAND} --build ${WORK_DIR}/build)
 run(${WORK_DIR}/build/01_functors)
 run(${WORK_DIR}/build/02_training)
 run(${WORK_DIR}/build/03_boxing)
+run(${WORK_DIR}/build/04_load_hooks)
 
 file(GLOB programs ${WORK_DIR}/prefix/bin/*)
 foreach(program IN LISTS programs)

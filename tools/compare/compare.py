@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import dtensor
+import checkpoint
 import libtorch
 import resnet50
 
@@ -12,6 +13,9 @@ SUITES = {
     "boxing": dtensor.compare,
     "ops": libtorch.compare_ops,
     "compile": libtorch.compare_compiling,
+    "ops": libtorch.compare_ops,
+    "compile": libtorch.compare_compiling,
+    "checkpoint": checkpoint.compare,
 }
 
 

@@ -15,5 +15,7 @@ struct Command {
 Command add_classify(CLI::App& app);
 /// `oneflow bench`.
 Command add_bench(CLI::App& app);
+/// `oneflow ckpt`.
+Command add_ckpt(CLI::App& app);
 
 }  // namespace oneflow::tools
