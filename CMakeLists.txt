@@ -19,12 +19,12 @@ oneflow_layer(core oneflow_core PRIVATE glog::glog OpenMP::OpenMP_CXX ${CMAKE_DL
 oneflow_layer(kernels kernels PRIVATE DNNL::dnnl OpenMP::OpenMP_CXX PUBLIC oneflow_core)
 oneflow_layer(boxing boxing PRIVATE gloo PUBLIC oneflow_kernels)
 oneflow_layer(functional functional PUBLIC oneflow_boxing)
-oneflow_layer(api api PRIVATE EXIF::exif JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json PUBLIC oneflow_functional)
+oneflow_layer(api api PRIVATE Archives::archives EXIF::exif JPEG::JPEG PNG::PNG nlohmann_json::nlohmann_json
+                              OpenMP::OpenMP_CXX PUBLIC oneflow_functional)
 oneflow_library(core kernels boxing functional api)
 
 target_compile_definitions(oneflow_core PRIVATE ONEFLOW_VERSION="${PROJECT_VERSION}")
 target_compile_options(oneflow_kernels PRIVATE ${ONEFLOW_KERNEL_OPTIONS})
-target_link_libraries(oneflow_api PRIVATE Archives::archives OpenMP::OpenMP_CXX)
 
 add_custom_target(oneflow_backends)  # What liboneflow loads at run time.
 if(ONEFLOW_BUILD_CUDA)

@@ -42,6 +42,7 @@ target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_me
 # These use the library as its users do.
 oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
 oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
+oneflow_test(global_tests SOURCES global/*.cc LIBRARIES oneflow)
 include(ranks/tests.cmake)
 if(ONEFLOW_BUILD_TOOLS)
   oneflow_test(tools_tests SOURCES tools/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
@@ -51,14 +52,14 @@ if(ONEFLOW_BUILD_TOOLS)
 endif()
 
 # The kernels' versions for older CPUs, which this one would not choose.
-add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1)
+add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
 set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
 if(TARGET oneflow_cuda)
   add_subdirectory(emulation)
   oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
   target_include_directories(cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/include)
-  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1)
+  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
   set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
   set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)
   set_tests_properties(op_tests_cuda PROPERTIES ENVIRONMENT "${emulated};ONEFLOW_TEST_DEVICE=cuda" LABELS emulated)

@@ -15,12 +15,12 @@ struct Command {
 Command add_classify(CLI::App& app);
 /// `oneflow doctor`.
 Command add_doctor(CLI::App& app);
+/// `oneflow bench`.
+Command add_bench(CLI::App& app);
 /// `oneflow ckpt`.
 Command add_ckpt(CLI::App& app);
-
 /// `oneflow launch`. It takes the program and its arguments off the end of `argv`.
 Command add_launch(CLI::App& app, int& argc, char** argv);
-
 /// `oneflow boxing explain`.
 Command add_boxing(CLI::App& app);
 

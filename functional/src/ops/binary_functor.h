@@ -13,6 +13,7 @@ class Binary final : public Functor {
   std::string_view name() const override;
   Devices devices() const override { return Devices::one_or_host_scalars; }
   void infer(Metas in, Results out) const override;
+  void sbp(SbpRules& rules) const override;
   void launch(const Kernels& kernels, Locals in, Outputs out) const override;
   void save(Saver& saver) const override;
   void backward(Grads& grads, const Tensor& dy) const override;

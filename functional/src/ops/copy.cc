@@ -27,6 +27,10 @@ struct Convert final : Functor {
       out[0] = (format == MemoryFormat::contiguous ? Meta::contiguous : Meta::channels_last)(in[0].shape, dtype);
     }
   }
+  void sbp(SbpRules& rules) const override {
+    rules.elementwise();
+    rules.linear_in({0});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.elementwise.copy({&in[0]}, out[0]);
   }
@@ -61,6 +65,10 @@ struct Overwrite final : Functor {
     if (number) require_can_hold(in[0].dtype, *number);
     out[0] = in[0];
   }
+  void sbp(SbpRules& rules) const override {
+    rules.elementwise();
+    if (!number || number->to<double>() == 0) rules.linear_in({0, 1});
+  }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     number ? kernels.elementwise.copy({.scalar = *number}, out[0]) : transfer(in[1], out[0], options.non_blocking);
   }
@@ -75,6 +83,11 @@ struct Overwrite final : Functor {
 Tensor Tensor::to(DType dtype) const { return dtype == this->dtype() ? *this : call(Convert("to", dtype), {this}); }
 
 Tensor Tensor::to(Device device, CopyOptions options) const {
+  if (is_global()) {
+    require<PlacementError>(device.index() == 0 || device == this->device(),
+                            "to: a global tensor cannot move to {}, since each rank has its own GPU", device);
+    return to_global(placement().on(device.type()));
+  }
   return device == this->device() ? *this : call(ToDevice(options), {this}, device);
 }
 
@@ -82,6 +95,7 @@ bool Tensor::is_pinned() const { return detail::is_pinned(local_of(*this)); }
 
 Tensor Tensor::pin_memory() const {
   return in_context("pin_memory", [&] {
+    require<PlacementError>(!is_global(), "the tensor is global; pin the shard that to_local gives");
     if (is_pinned()) return *this;
     return Tensor(make_tensor(empty_pinned(Meta::like(meta_of(*this), dtype()))).copy_(detach()));
   });
