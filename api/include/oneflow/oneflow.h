@@ -8,6 +8,7 @@
 #include "oneflow/api/distributed/explain.h"
 #include "oneflow/api/distributed/ranks.h"
 #include "oneflow/api/io/checkpoint.h"
+#include "oneflow/api/io/rng_state.h"
 #include "oneflow/api/io/state_dict.h"
 #include "oneflow/api/models/resnet.h"
 #include "oneflow/api/nn/containers.h"

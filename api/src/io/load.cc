@@ -7,6 +7,7 @@
 #include "io/formats/formats.h"
 #include "io/json.h"
 #include "io/names.h"
+#include "io/ranks.h"
 #include "io/read_tensors.h"
 #include "oneflow/api/io/checkpoint.h"
 #include "oneflow/functional/binary.h"
@@ -126,17 +127,23 @@ StateDict load_source(const Source& source, const LoadOptions& options) {
   return state;
 }
 
+StateDict load_named(std::string_view name, const std::function<Source()>& open, const LoadOptions& options) {
+  const auto read = [&] { return with_file("load", name, kAdvice, [&] { return load_source(open(), options); }); };
+  return options.src_rank ? load_on_rank(*options.src_rank, options.device.type(), read) : read();
+}
+
 }  // namespace
 
 StateDict load(const std::filesystem::path& path, const LoadOptions& options) {
-  return with_file("load", path.string(), kAdvice, [&] { return load_source(open_source(path), options); });
+  return load_named(path.string(), [&] { return open_source(path); }, options);
 }
 
 StateDict load_bytes(const void* data, size_t size, const LoadOptions& options) {
-  return with_file("load", "<memory>", kAdvice, [&] {
+  const auto open = [&] {
     require<ValueError>(data != nullptr || size == 0, "the pointer is null");
-    return load_source(borrow_bytes({static_cast<const char*>(data), size}), options);
-  });
+    return borrow_bytes({static_cast<const char*>(data), size});
+  };
+  return load_named("<memory>", open, options);
 }
 
 CheckpointSummary inspect_checkpoint(const std::filesystem::path& path, const std::vector<CheckpointFormat>& formats) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <map>
 #include <unordered_map>
 
 #include "io/archive/zip_writer.h"
@@ -8,7 +7,9 @@
 #include "io/json.h"
 #include "io/limits.h"
 #include "io/pickle/writer.h"
+#include "io/ranks.h"
 #include "io/tensor_feed.h"
+#include "oneflow/api/distributed/ranks.h"
 #include "oneflow/api/io/checkpoint.h"
 #include "oneflow/core/internal/meta.h"
 
@@ -73,7 +74,8 @@ void write_torch(const StateDict& state, TensorFeed& feed, AtomicFile& file) {
   for (const size_t index : feed.order()) {
     const StateDict::Entry& entry = state.begin()[static_cast<std::ptrdiff_t>(index)];
     const auto& [name, tensor] = entry;
-    const auto [first, is_new] = first_at.try_emplace(tensor.data_ptr(), &entry);
+    const auto [first, is_new] =
+        first_at.try_emplace(tensor.is_global() ? static_cast<const void*>(&entry) : tensor.data_ptr(), &entry);
     if (!is_new && is_tied(tensor, first->second->second)) {
       keys.emplace(name, keys.at(first->second->first));
       continue;
@@ -92,17 +94,48 @@ void write_torch(const StateDict& state, TensorFeed& feed, AtomicFile& file) {
   write_zip(members, file);
 }
 
+void write_file(const StateDict& state, TensorFeed& feed, const std::filesystem::path& path) {
+  const std::string extension = path.extension().string();
+  AtomicFile file(path);
+  const bool is_torch = extension == ".pt" || extension == ".pth" || extension == ".bin";
+  (is_torch ? write_torch : write_safetensors)(state, feed, file);
+  file.commit();
+}
+
+std::string describe_global_tensors(const StateDict& state) {
+  std::string text;
+  for (const auto& [name, tensor] : state) {
+    if (!tensor.defined() || !tensor.is_global()) continue;
+    text += fmt::format("{} {} {} {}\n", json_string(name), to_string(tensor.dtype()), to_string(tensor.shape()),
+                        to_string(Layout{tensor.placement(), tensor.sbp()}));
+  }
+  return text;
+}
+
 }  // namespace
 
-void save(const StateDict& state, const std::filesystem::path& path, const SaveOptions& /*options*/) {
-  with_file("save", path.string(), "", [&] {
-    check_state(state);
-    TensorFeed feed(state);
-    const std::string extension = path.extension().string();
-    AtomicFile file(path);
-    const bool is_torch = extension == ".pt" || extension == ".pth" || extension == ".bin";
-    (is_torch ? write_torch : write_safetensors)(state, feed, file);
-    file.commit();
+void save(const StateDict& state, const std::filesystem::path& path, const SaveOptions& options) {
+  const auto named = [&](const auto& body) { with_file("save", path.string(), "", body); };
+  const std::string global_tensors = describe_global_tensors(state);
+  if (!options.dst_rank && global_tensors.empty()) {
+    return named([&] {
+      check_state(state);
+      TensorFeed feed(state, 0);
+      write_file(state, feed, path);
+    });
+  }
+  const int writer = options.dst_rank.value_or(0);
+  agree_on_rank("save", writer, global_tensors);
+  fail_together("save", [&] { named([&] { check_state(state); }); });
+  TensorFeed feed(state, writer);
+  fail_together("save", [&] {
+    if (distributed::get_rank() != writer) return feed.finish();
+    try {
+      named([&] { write_file(state, feed, path); });
+    } catch (const CheckpointError&) {
+      feed.finish();  // The others are still sending.
+      throw;
+    }
   });
 }
 

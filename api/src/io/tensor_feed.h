@@ -7,21 +7,28 @@
 
 namespace oneflow::detail {
 
-/// Gives a state's tensors to a file's writer, one at a time.
+/// Gives a state's tensors to a file's writer, one at a time. Global ones are gathered to the writer's rank, so every
+/// other rank has a feed too, and calls only finish().
 class TensorFeed {
  public:
   /// `state` must outlive the feed.
-  explicit TensorFeed(const StateDict& state);
+  TensorFeed(const StateDict& state, int writer);
 
   /// Positions in the state. The widest elements come first, so that all data is aligned with no padding.
   const std::vector<size_t>& order() const { return order_; }
 
   /// The tensor at a position, row-major on the CPU. Calls follow order(), and may leave some out.
   Tensor take(size_t position);
+  /// Takes part in the gathers that are left.
+  void finish();
 
  private:
+  Tensor next();
+
   const StateDict& state_;
+  int writer_;
   std::vector<size_t> order_;
+  size_t done_ = 0;
 };
 
 }  // namespace oneflow::detail

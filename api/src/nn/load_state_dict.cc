@@ -52,7 +52,7 @@ std::vector<std::string> misfits(const StateDict& members, const StateDict& stat
     } else if (value.shape() != member.shape()) {
       found.push_back(fmt::format("{} has shape {} but the module's has {}", name, to_string(value.shape()),
                                   to_string(member.shape())));
-    } else if (local_of(member).may_overlap_itself()) {
+    } else if (detail::meta_of(member).may_overlap_itself()) {
       found.push_back(name + " is an expanded view in the module");
     }
   }

@@ -4,7 +4,8 @@
 
 namespace oneflow::detail {
 
-/// Overwrites `target` with a saved `value` of its shape, whatever their dtypes and devices. Call it under NoGrad.
+/// Overwrites `target` with a saved `value` of its shape, whatever their dtypes, devices and layouts. If either is
+/// global, every rank of the world calls it. Call it under NoGrad.
 void restore(const Tensor& target, const Tensor& value);
 
 }  // namespace oneflow::detail

@@ -96,6 +96,7 @@ TEST(Resume, APyTorchRunTakesTheSameNextSteps) {
   Training run = {nn::Sequential(nn::Linear(3, 4), nn::BatchNorm1d(4), nn::Linear(4, 2))};
   run.model.to(float64);
   run.load_state_dict(saved);
+  EXPECT_ERROR(set_rng_state(saved.at("rng")), ValueError, "PyTorch's generator is another");
   const StateDict ours = run.state_dict();
   for (const auto& [name, value] : ours.metadata()) EXPECT_EQ(saved.metadata().at(name), value) << name;
   for (const auto& [name, container] : ours.nesting()) EXPECT_EQ(saved.nesting().at(name), container) << name;
@@ -117,15 +118,16 @@ TEST(Resume, RepeatsTheUninterruptedRunBitForBit) {
       for (int step = 0; step < 5; ++step) {
         if (step == stop) {
           StateDict state = run.state_dict();
-          // RNG
+          state["rng"] = get_rng_state();
           save(state, folder / name);
         }
-        run.step(arange(300.0).reshape({4, 3, 5, 5}) / 300);
+        run.step(randn({4, 3, 5, 5}));
       }
       Training resumed = start();
       const StateDict saved = load(folder / name);
       resumed.load_state_dict(saved);
-      for (int step = stop; step < 5; ++step) resumed.step(arange(300.0).reshape({4, 3, 5, 5}) / 300);
+      set_rng_state(saved.at("rng"));
+      for (int step = stop; step < 5; ++step) resumed.step(randn({4, 3, 5, 5}));
       expect_same_tensors(resumed.state_dict(), run.state_dict());
       EXPECT_EQ(resumed.state_dict().metadata(), run.state_dict().metadata());
     }

@@ -93,6 +93,7 @@ class ONEFLOW_API Module {
   StateDict state_dict() const;
 
   /// Copies the values in, casting them. Throws CheckpointError with every key that does not fit, before changing any.
+  /// If a member or a value is global, every rank of the world calls it.
   IncompatibleKeys load_state_dict(const StateDict& state, LoadStateDictOptions options = {});
   /// `hook` runs before anything is checked, when this module or one above it is loaded. Parents' hooks come first.
   HookHandle register_load_state_dict_pre_hook(LoadStateDictPreHook hook);
