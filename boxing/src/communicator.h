@@ -65,6 +65,9 @@ class HostCommunicator : public Communicator {
   /// Whether exchange() finds a peer's different call by itself. If not, the ledger must confirm each call first.
   virtual bool compares_calls() const = 0;
 
+  /// The network interface on which the other ranks can reach this one; empty if it has no name.
+  virtual std::string interface_name() const { return "lo"; }
+
   /// Where the calls that peers announce arrive.
   virtual Ledger& ledger() = 0;
   /// Tells `peer` of a call without waiting for it: within a millisecond or so, or at the next flush().

@@ -34,6 +34,7 @@ class Nccl : public Cuda {
   /// What the stand-in says of the calls of two ranks that use it directly; empty if it takes them.
   static std::string verdict(const std::function<void(int rank, GpuCommunicator&, const Tensor&)>& calls) {
     const detail::GpuCollectives& nccl = *emulated_backend().tables().collectives;
+    nccl.use_interface("lo");
     const detail::GpuCommunicatorId id = nccl.new_id();
     std::string verdicts[2];
     spawn(2, [&](int rank) {
@@ -98,6 +99,19 @@ TEST_F(Nccl, StuckWorkIsAbortedAndItsResultNeverRead) {
     dist::all_reduce(x);
     for (const cuda::Event done = cuda::Stream::current().record(); !done.query();) std::this_thread::yield();
     for (int read = 0; read < 2; ++read) EXPECT_ERROR(values(x), CommError, "called all_reduce of float32");
+  });
+}
+
+TEST_F(Nccl, WorkThatIsStuckInALaterGroupIsAbortedToo) {
+  spawn(3, [&](int rank) {
+    const Tensor x = on_gpu(4 + rank);
+    dist::all_reduce(x.narrow(0, 0, 1));
+    EXPECT_EQ(x[0].item<int>(), 3);
+    EXPECT_STREQ(std::getenv("NCCL_SOCKET_IFNAME"), "=lo");
+    dist::barrier();
+    if (rank == 2) return;
+    dist::all_reduce(x.narrow(0, 0, 1), dist::ReduceOp::sum, {0, 1});
+    EXPECT_ERROR((dist::all_reduce(x, dist::ReduceOp::sum, {0, 1}), values(x)), CommError, "called all_reduce of");
   });
 }
 

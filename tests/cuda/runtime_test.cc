@@ -25,6 +25,15 @@ TEST_F(Cuda, CopiesTensorsOfSeveralStagingPieces) {
   EXPECT_TRUE(equal(source.to(kGpu).to(Device()), source));
 }
 
+TEST_F(Cuda, UploadsWaitOnlyOnceMuchIsStaged) {
+  SKIP_ON_REAL_GPU();
+  const Tensor source = zeros({100 << 20}, {.dtype = uint8});
+  const Tensor target = empty(source.shape(), {uint8, kGpu});
+  cuda::synchronize();
+  EXPECT_EQ(counted([&] { target.copy_(source).copy_(source); }).waits, 0);
+  EXPECT_EQ(counted([&] { target.copy_(source); }).waits, 1);
+}
+
 TEST_F(Cuda, AHostSourceMayChangeOnceTheCopyReturns) {
   for (const Tensor& source : {ones({1000}), ones({1000}).pin_memory()}) {
     const Tensor on_gpu = source.to(kGpu);

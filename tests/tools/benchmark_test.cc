@@ -83,6 +83,7 @@ TEST(Benchmark, AnswersBadFlagsWithOneLine) {
   const std::vector<std::pair<std::vector<std::string>, std::string>> cases = {
       {{"--batch", "0"}, "--batch"},           {{"--times", "many"}, "--times"},
       {{"--world-size", "0"}, "--world-size"}, {{"--fast"}, "--fast"},
+      {{"--graph"}, "--graph needs a GPU"},    {{"--graph", "--world-size", "2"}, "--graph takes one rank"},
       {{"--device", "tpu"}, "unknown device"}, {{"--device", "cuda:200"}, "cannot use cuda:200"}};
   for (const auto& [flags, cause] : cases) {
     const ProgramResult result = benchmark(flags);

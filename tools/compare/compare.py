@@ -3,16 +3,14 @@
 import argparse
 from pathlib import Path
 
-import dtensor
 import checkpoint
+import dtensor
 import libtorch
 import resnet50
 
 SUITES = {
     "resnet50": resnet50.compare,
     "boxing": dtensor.compare,
-    "ops": libtorch.compare_ops,
-    "compile": libtorch.compare_compiling,
     "ops": libtorch.compare_ops,
     "compile": libtorch.compare_compiling,
     "checkpoint": checkpoint.compare,
@@ -36,6 +34,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=positive, default=3, help="runs of each contender (default: 3)")
     parser.add_argument("--world-size", type=positive, help="ranks for boxing (default: 2), or to train with DDP")
     step = parser.add_argument_group("for resnet50, as in resnet50_benchmark")
+    step.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda also times CUDA graphs")
     step.add_argument("--batch", type=batch_sizes, default=[16, 8, 4, 2, 1])
     step.add_argument("--times", type=positive)
     step.add_argument("--warmup", type=int, default=2)
@@ -44,6 +43,8 @@ def main() -> None:
     step.add_argument("--no-fuse", action="store_true")
     step.add_argument("--processes", action="store_true", help="with --world-size, our ranks are not threads")
     arguments = parser.parse_args()
+    if arguments.device == "cuda" and (arguments.suite != "resnet50" or arguments.world_size):
+        parser.error("--device cuda is for resnet50 on one rank")
     SUITES[arguments.suite](arguments)
 
 

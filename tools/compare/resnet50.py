@@ -11,23 +11,46 @@ from pathlib import Path
 import torch
 from timing import OURS, Figures, alternate, json_lines, launcher, output_of, print_relative
 
-IMAGES_PER_RUN = 24
+IMAGES_PER_RUN = {"cpu": 24, "cuda": 1600}
 LEAST_STEPS = 3
+PEAK_KEY = {"cpu": "peak_rss_mib", "cuda": "peak_tensor_mib"}
+OURS_CAPTURED = f"{OURS} as a graph"
+THEIRS_CAPTURED = "PyTorch tuned, as a graph"
 
 
-def measure(command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Figures:
+def measure(device: str, command: Sequence[str | Path], environment: Mapping[str, str] | None = None) -> Figures:
     result = json_lines(output_of(command, environment))[0]
-    return {key: result[key] for key in ("median_ms", "peak_rss_mib")}
+    return {"median_ms": result["median_ms"], "peak_mib": result[PEAK_KEY[device]]}
 
 
-def compare(arguments: argparse.Namespace) -> None:
+def tuned_environment(device: str) -> dict[str, str]:
+    if device == "cuda":
+        return {}
     tcmalloc = ctypes.util.find_library("tcmalloc_minimal")
     if tcmalloc is None:
         raise SystemExit("tuned PyTorch needs tcmalloc, and libtcmalloc_minimal is not installed")
-    ours = [arguments.build / "bin/resnet50_benchmark", "--json", "--device", "cpu"]
+    return {"LD_PRELOAD": tcmalloc}
+
+
+def report(results: dict[str, Figures]) -> None:
+    eager = {name: figures for name, figures in results.items() if name not in (OURS_CAPTURED, THEIRS_CAPTURED)}
+    print_relative(eager, "median_ms", "ms")
+    if OURS_CAPTURED in results:
+        print(f" {OURS_CAPTURED}:")
+        peers = {name: figures for name, figures in results.items() if name != OURS_CAPTURED}
+        print_relative({**peers, OURS: results[OURS_CAPTURED]}, "median_ms", "ms")
+    print("  Peak memory:", "; ".join(f"{figures['peak_mib']:.0f} MiB for {name}" for name, figures in results.items()))
+
+
+def compare(arguments: argparse.Namespace) -> None:
+    device = arguments.device
+    tuned = tuned_environment(device)
+    ours = [arguments.build / "bin/resnet50_benchmark", "--json"]
     ours += ["--no-fuse"] * arguments.no_fuse
     theirs = [sys.executable, str(Path(__file__).with_name("pytorch_step.py"))]
-    probe = json.loads(output_of([*ours, "--batch", "1", "--times", "1", "--warmup", "0", "--forward-only"]))
+    probe = json.loads(
+        output_of([*ours, f"--device={device}", "--batch=1", "--times=1", "--warmup=0", "--forward-only"])
+    )
     ranks = arguments.world_size
     threads = arguments.threads or max(probe["threads"] // (ranks or 1), 1)
     print(f"{probe['hardware']}, {threads} threads, {probe['cpu_capability']}; PyTorch {torch.__version__}")
@@ -36,17 +59,18 @@ def compare(arguments: argparse.Namespace) -> None:
         ours = [*launcher(arguments.build, ranks), *ours] if arguments.processes else ours
 
     for batch in arguments.batch:
-        times = arguments.times or max(IMAGES_PER_RUN // batch, LEAST_STEPS)
+        times = arguments.times or max(IMAGES_PER_RUN[device] // batch, LEAST_STEPS)
         flags = [f"--batch={batch}", f"--times={times}", f"--warmup={arguments.warmup}", f"--threads={threads}"]
+        flags += [f"--device={device}"]
         flags += ["--forward-only"] * arguments.forward_only
         flags += [f"--world-size={ranks}"] if ranks else []
         print(f"ResNet50, input_shape=[{batch}, 3, 224, 224], {arguments.rounds} rounds of {times} steps", flush=True)
         contenders = {
-            OURS: partial(measure, [*ours, *flags]),
-            "PyTorch as installed": partial(measure, [*theirs, *flags]),
-            "PyTorch tuned": partial(measure, [*theirs, *flags, "--tuned"], {"LD_PRELOAD": tcmalloc}),
+            OURS: partial(measure, device, [*ours, *flags]),
+            "PyTorch as installed": partial(measure, device, [*theirs, *flags]),
+            "PyTorch tuned": partial(measure, device, [*theirs, *flags, "--tuned"], tuned),
         }
-        results = alternate(contenders, arguments.rounds)
-        print_relative(results, "median_ms", "ms")
-        peaks = (f"{figures['peak_rss_mib']:.0f} MiB for {name}" for name, figures in results.items())
-        print("  Peak memory:", ", ".join(peaks))
+        if device == "cuda":
+            contenders[OURS_CAPTURED] = partial(measure, device, [*ours, *flags, "--graph"])
+            contenders[THEIRS_CAPTURED] = partial(measure, device, [*theirs, *flags, "--tuned", "--graph"])
+        report(alternate(contenders, arguments.rounds))

@@ -90,11 +90,9 @@ Variables shared_variables(const LaunchOptions& options, const std::string& own_
       {"ONEFLOW_LAUNCHER_SOCKET", own_name},
       {"TORCHELASTIC_RUN_ID", ""},
   };
-  const auto set_default = [&](const char* name, const std::string& value) {
-    if (!std::getenv(name)) variables[name] = value;
-  };
-  set_default("OMP_NUM_THREADS", std::to_string(std::max(get_num_threads() / options.processes, 1)));
-  if (is_alone) set_default("NCCL_SOCKET_IFNAME", "lo");
+  if (!std::getenv("OMP_NUM_THREADS")) {
+    variables["OMP_NUM_THREADS"] = std::to_string(std::max(get_num_threads() / options.processes, 1));
+  }
   return variables;
 }
 

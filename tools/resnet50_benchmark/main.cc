@@ -7,6 +7,8 @@
 #include "common/command_line.h"
 #include "common/ranks.h"
 #include "oneflow/api/distributed/ranks.h"
+#include "oneflow/core/cuda.h"
+#include "oneflow/core/error.h"
 #include "oneflow/core/runtime.h"
 #include "resnet50_benchmark/machine.h"
 #include "resnet50_benchmark/measure.h"
@@ -17,6 +19,14 @@ namespace {
 double median(std::vector<double> values) {
   std::ranges::sort(values);
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+std::string hardware(Device device) { return device.is_cpu() ? cpu_name() : cuda::device_properties(device).name; }
+
+std::string describe(Device device) {
+  if (!device.is_cpu()) return hardware(device) + ", TF32 convolutions, timed cuDNN algorithms";
+  const int threads = get_num_threads();
+  return fmt::format("{}, {} thread{}, {}", hardware(device), threads, threads == 1 ? "" : "s", cpu_capability());
 }
 
 void report(int64_t batch, const BenchmarkSettings& settings, const Measurement& result, bool json) {
@@ -33,19 +43,22 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
                                          {"images_per_second", images_per_second},
                                          {"loss", result.loss},
                                          {"peak_rss_mib", result.peak_rss_mib},
+                                         {"peak_tensor_mib", result.peak_tensor_mib},
                                          {"world_size", distributed::get_world_size()},
                                          {"forward_only", settings.forward_only},
                                          {"fused", !settings.no_fuse},
+                                         {"graph", settings.graph},
                                          {"device", to_string(settings.device)},
-                                         {"hardware", cpu_name()},
+                                         {"hardware", hardware(settings.device)},
                                          {"cpu_capability", cpu_capability()},
                                          {"threads", get_num_threads()}};
     fmt::print("{}\n", line.dump());
   } else {
     const std::string ranks = settings.world_size > 0 ? fmt::format(", ddp, world size={}", settings.world_size) : "";
-    fmt::print("oneflow-mini resnet50 time: {:.1f}ms (= {:.1f}ms / {}, input_shape=[{}, 3, {}, {}]{})\n", mean_ms,
-               total_ms, steps, batch, kImageSize, kImageSize, ranks);
-    fmt::print("  {:.1f} images/s, peak memory {:.0f} MiB\n", images_per_second, result.peak_rss_mib);
+    fmt::print("oneflow-mini resnet50 time: {:.1f}ms (= {:.1f}ms / {}, input_shape=[{}, 3, {}, {}]{}{})\n", mean_ms,
+               total_ms, steps, batch, kImageSize, kImageSize, ranks, settings.graph ? ", cuda graph" : "");
+    fmt::print("  {:.1f} images/s, peak memory {:.0f} MiB{}\n", images_per_second, result.peak_rss_mib,
+               settings.device.is_cpu() ? "" : fmt::format(", and {:.0f} MiB on the GPU", result.peak_tensor_mib));
   }
   std::fflush(stdout);
 }
@@ -75,21 +88,25 @@ int run(int argc, char** argv) {
       ->check(CLI::Range(1, kMostRanks));
   app.add_flag("--forward-only", settings.forward_only, "Time inference: eval mode, no gradients");
   app.add_flag("--no-fuse", settings.no_fuse, "Run batch norm, add and ReLU as separate ops");
+  app.add_flag("--graph", settings.graph, "Capture the step as a CUDA graph, and time its replays");
   app.add_flag("--json", json, "Print one JSON object for each batch size");
 
   const auto run_rank = [&](BenchmarkSettings own, int rank) {
     own.device = choose_device(device);
+    if (own.graph && own.device.is_cpu()) throw ValueError("--graph needs a GPU; `oneflow doctor` says what was found");
     if (threads > 0) set_num_threads(threads);
     if (rank == 0) {
-      fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}, {} thread{}, {}\n",
-                 own.forward_only ? "inference" : "training", to_string(own.device), cpu_name(), get_num_threads(),
-                 get_num_threads() == 1 ? "" : "s", cpu_capability());
+      fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}\n", own.forward_only ? "inference" : "training",
+                 to_string(own.device), describe(own.device));
       std::fflush(stdout);
     }
     for (const int64_t batch : batches) report(batch, own, measure(batch, own), json);
   };
   return run_command(app, argc, argv, [&] {
     if (settings.world_size == 0 && distributed::is_launched()) settings.world_size = distributed::get_world_size();
+    if (settings.graph && settings.world_size > 0)
+      throw ValueError("--graph takes one rank: a graph holds no collectives");
+    cuda::set_math_options({.benchmark = true});
     if (settings.world_size == 0) return run_rank(settings, 0);
     spawn(settings.world_size, [&](int rank) { run_rank(settings, rank); });
   });

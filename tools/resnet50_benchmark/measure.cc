@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <optional>
 
 #include "common/ranks.h"
 #include "resnet50_benchmark/machine.h"
@@ -36,28 +37,39 @@ class Workload {
         images_(randn({batch, 3, kImageSize, kImageSize}, {.device = settings.device})),
         labels_(randint(0, kClasses, {batch}, {.device = settings.device})) {
     model_.train(!forward_only_);
+    if (!settings.graph) return;
+    graph_.emplace([this] { queue_step(); }, cuda::GraphOptions{.device = settings.device});
+    while (!graph_->is_captured()) step();
   }
 
   /// Reading the loss also waits for the device.
   double step() {
+    graph_ ? graph_->run() : queue_step();
+    return loss_.item<double>();
+  }
+
+ private:
+  void queue_step() {
     if (forward_only_) {
       const NoGrad no_grad;
-      return cross_entropy(model_(images_), labels_).item<double>();
+      loss_ = cross_entropy(model_(images_), labels_);
+      return;
     }
     optimizer_.zero_grad();
     const Tensor loss = cross_entropy(model_(images_), labels_);
     loss.backward();
     optimizer_.step();
-    return loss.item<double>();
+    loss_ = loss.detach();
   }
 
- private:
   bool forward_only_;
   std::unique_ptr<nn::Module> owner_;
   nn::Module& model_ = *owner_;
   optim::SGD optimizer_;
   Tensor images_;
   Tensor labels_;
+  Tensor loss_;
+  std::optional<cuda::Graph> graph_;
 };
 
 void show_progress(const std::string& text) {
@@ -69,6 +81,7 @@ void show_progress(const std::string& text) {
 Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
   empty_cache(settings.device);
   reset_peak_rss();
+  reset_peak_memory_stats(settings.device);
   manual_seed(distributed::get_rank());
   Workload workload(batch, settings);
   for (int step = 1; step <= settings.warmup; ++step) {
@@ -93,6 +106,7 @@ Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
   }
   show_progress("");
   result.peak_rss_mib = peak_rss_mib();
+  result.peak_tensor_mib = static_cast<double>(memory_stats(settings.device).peak_allocated_bytes) / (1 << 20);
   return result;
 }
 

@@ -16,12 +16,14 @@ struct BenchmarkSettings {
   int world_size = 0;  ///< The ranks that train with DistributedDataParallel; 0 for a plain model.
   bool forward_only = false;
   bool no_fuse = false;
+  bool graph = false;  ///< Replays the step as a CUDA graph.
 };
 
 struct Measurement {
   std::vector<double> step_ms;
   double loss = 0;  ///< Of the last step.
   double peak_rss_mib = 0;
+  double peak_tensor_mib = 0;  ///< On the device.
 };
 
 /// Times the steps of a newly initialised ResNet50 on one random batch. Shows progress if standard error is a terminal.

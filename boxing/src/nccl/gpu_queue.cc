@@ -8,6 +8,8 @@
 
 namespace oneflow::detail {
 
+constexpr std::chrono::milliseconds kBetweenLooks(50);
+
 void follow(GpuEvent& event, Device device) { gpu_backend(device).current_stream(device.index())->wait(event); }
 
 GpuQueue::GpuQueue(HostCommunicator& host, int rank, Seconds timeout)
@@ -15,6 +17,7 @@ GpuQueue::GpuQueue(HostCommunicator& host, int rank, Seconds timeout)
       rank_(rank),
       timeout_(timeout),
       device_(rank_device(DeviceType::cuda)),
+      nccl_(*gpu_collectives(device_)),
       stream_(gpu_backend(device_).new_stream(device_.index())),
       watchdog_([this] { watch(); }) {}
 
@@ -22,17 +25,14 @@ GpuQueue::~GpuQueue() { close(std::string(kEnded)); }
 
 const GpuQueue::Link& GpuQueue::connect(const GpuCommunicatorId& id, const std::vector<int>& group) {
   call_start_ = Clock::now();
-  auto nccl = gpu_collectives(device_)->connect({
-      .id = id,
-      .size = static_cast<int>(group.size()),
-      .position = static_cast<int>(std::ranges::find(group, rank_) - group.begin()),
-      .stream = *stream_,
-      .while_waiting =
-          [this, group] {
-            require_sound();
-            check_peers(group, call_start_);
-          },
-  });
+  const auto while_waiting = [this, group] {
+    require_sound();
+    check_peers(group, call_start_);
+  };
+  const auto position = static_cast<int>(std::ranges::find(group, rank_) - group.begin());
+  std::unique_ptr<GpuCommunicator> nccl;
+  with_cause(group,
+             [&] { nccl = nccl_.connect({id, static_cast<int>(group.size()), position, *stream_, while_waiting}); });
   const std::lock_guard lock(mutex_);
   links_.push_back({group, std::move(nccl)});
   return links_.back();
@@ -45,7 +45,7 @@ std::shared_ptr<GpuEvent> GpuQueue::submit(const Link& link, const std::string& 
   stream_->wait(*gpu_backend(device_).current_stream(device_.index())->record());
   std::exception_ptr failure;
   try {
-    enqueue();
+    with_cause(link.group, enqueue);
   } catch (const Error&) {
     failure = std::current_exception();  // Some of the work may be queued, so its tensors are kept all the same.
   }
@@ -58,6 +58,19 @@ std::shared_ptr<GpuEvent> GpuQueue::submit(const Link& link, const std::string& 
   if (failure_) throw CommError(*failure_);
   if (failure) std::rethrow_exception(failure);
   return done;
+}
+
+// NCCL's own errors name no rank, so word from the peers gets a moment to arrive.
+void GpuQueue::with_cause(const std::vector<int>& group, const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const CommError& error) {
+    if (!std::string_view(error.what()).starts_with("NCCL")) throw;
+    std::this_thread::sleep_for(2 * kBetweenLooks);
+    require_sound();
+    check_peers(group, call_start_);
+    throw;
+  }
 }
 
 // A peer that has ended waited for its own GPU first, so only a failed one leaves a matched call without its partner.
@@ -80,7 +93,7 @@ void GpuQueue::drop_finished() {
 }
 
 void GpuQueue::watch() {
-  constexpr std::chrono::milliseconds kBetweenLooks(50);
+  nccl_.adopt_thread(device_);
   std::exception_ptr nccl_error;
   std::unique_lock lock(mutex_);
   while (!closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) {
@@ -98,15 +111,24 @@ void GpuQueue::watch() {
     } catch (const std::exception& error) {
       const std::string& call = calls_.front().text;
       failure_ = std::string_view(error.what()).starts_with(call) ? error.what() : call + ": " + error.what();
-      for (const Link& link : links_) link.nccl->abort();
-      return;
+      return abort_links(lock);
     }
   }
 }
 
+// Aborting can take long, and the rank's own thread must be able to learn of the failure meanwhile.
+void GpuQueue::abort_links(std::unique_lock<std::mutex>& lock) {
+  std::vector<GpuCommunicator*> all;
+  all.reserve(links_.size());
+  for (const Link& link : links_) all.push_back(link.nccl.get());
+  lock.unlock();
+  nccl_.abort(all);
+  lock.lock();
+}
+
 void GpuQueue::wait_until_idle() {
-  constexpr std::chrono::microseconds kBetweenLooks(100);
-  for (;; std::this_thread::sleep_for(kBetweenLooks)) {
+  constexpr std::chrono::microseconds kPause(100);
+  for (;; std::this_thread::sleep_for(kPause)) {
     const std::lock_guard lock(mutex_);
     if (failure_) throw CommError(*failure_);
     drop_finished();
@@ -127,15 +149,16 @@ void GpuQueue::close(const std::string& reason) {
   closed_.notify_all();
   watchdog_.join();
 
-  const std::lock_guard lock(mutex_);
+  nccl_.adopt_thread(device_);
+  std::unique_lock lock(mutex_);
   try {
     drop_finished();
     if (!failure_ && (!calls_.empty() || !host_.ledger().is_settled())) failure_ = "this rank " + reason;
   } catch (const Error& error) {
     failure_ = error.what();
   }
-  // After a clean end the links stay, since a peer's GPU may still be reading their buffers.
-  for (const Link& link : links_) failure_ ? link.nccl->abort() : link.nccl->finalize();
+  if (failure_) abort_links(lock);
+  for (const Link& link : links_) link.nccl->finalize();
   calls_.clear();
 }
 

@@ -50,13 +50,16 @@ class GpuQueue {
   };
 
   void check_peers(const std::vector<int>& group, Clock::time_point waiting_since);
+  void with_cause(const std::vector<int>& group, const std::function<void()>& call);
   void drop_finished();
+  void abort_links(std::unique_lock<std::mutex>& lock);
   void watch();
 
   HostCommunicator& host_;
   int rank_;
   Seconds timeout_;
   Device device_;
+  const GpuCollectives& nccl_;
   std::shared_ptr<GpuStream> stream_;
   Clock::time_point call_start_;
 

@@ -58,8 +58,8 @@ class Blocks {
 
 }  // namespace
 
-std::optional<GpuCommunicatorId> agree_on_nccl(Communicator& host, const Boxing& call, const std::vector<int>& group,
-                                               int rank) {
+std::optional<GpuCommunicatorId> agree_on_nccl(HostCommunicator& host, const Boxing& call,
+                                               const std::vector<int>& group, int rank) {
   const Device device = rank_device(DeviceType::cuda);
   const GpuCollectives* nccl = gpu_collectives(device);
   const Exchange round{call, group};
@@ -74,6 +74,7 @@ std::optional<GpuCommunicatorId> agree_on_nccl(Communicator& host, const Boxing&
   }
   if (obstacle || !nccl) return std::nullopt;
 
+  nccl->use_interface(host.interface_name());
   GpuCommunicatorId id = rank == group[0] ? nccl->new_id() : GpuCommunicatorId();
   const std::string_view own(reinterpret_cast<const char*>(id.data()), id.size());
   std::memcpy(id.data(), share_bytes(host, round, {group.data(), 1}, rank, own)[0].data(), id.size());

@@ -6,8 +6,8 @@ namespace oneflow::detail {
 
 /// The name of a new NCCL communicator for `group`, all of whose ranks call this. Nothing if two of them share a GPU,
 /// which NCCL refuses, or one was built without it.
-std::optional<GpuCommunicatorId> agree_on_nccl(Communicator& host, const Boxing& call, const std::vector<int>& group,
-                                               int rank);
+std::optional<GpuCommunicatorId> agree_on_nccl(HostCommunicator& host, const Boxing& call,
+                                               const std::vector<int>& group, int rank);
 
 /// The transport among the GPUs of one group. The host never waits for the data.
 class NcclCommunicator final : private Communicator {

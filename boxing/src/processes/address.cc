@@ -31,6 +31,19 @@ std::string digits_of(const Address& address) {
   return std::string_view(text).starts_with(kMappedIpv4) ? text + kMappedIpv4.size() : text;
 }
 
+/// Each with its interface's name.
+std::vector<std::pair<std::string, Address>> local_addresses() {
+  ifaddrs* found = nullptr;
+  if (getifaddrs(&found) != 0) return {};
+  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list(found, freeifaddrs);
+  std::vector<std::pair<std::string, Address>> addresses;
+  for (; found; found = found->ifa_next) {
+    const int family = found->ifa_addr ? found->ifa_addr->sa_family : AF_UNSPEC;
+    if (family == AF_INET || family == AF_INET6) addresses.emplace_back(found->ifa_name, copy_of(found->ifa_addr));
+  }
+  return addresses;
+}
+
 }  // namespace
 
 std::vector<Address> Address::resolve(const std::string& host, int port) {
@@ -72,17 +85,19 @@ std::string to_string(const Address& address) {
 }
 
 std::string host_of_interface(const std::string& name) {
-  ifaddrs* found = nullptr;
-  if (getifaddrs(&found) != 0) return {};
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> list(found, freeifaddrs);
   std::vector<Address> addresses;
-  for (; found; found = found->ifa_next) {
-    if (!found->ifa_addr || found->ifa_name != name) continue;
-    const int family = found->ifa_addr->sa_family;
-    if (family == AF_INET || family == AF_INET6) addresses.push_back(copy_of(found->ifa_addr));
+  for (const auto& [interface, address] : local_addresses()) {
+    if (interface == name) addresses.push_back(address);
   }
   put_ipv4_first(addresses);
   return addresses.empty() ? "" : addresses[0].host();
+}
+
+std::string interface_of_host(const std::string& host) {
+  for (const auto& [interface, address] : local_addresses()) {
+    if (address.host() == host) return interface;
+  }
+  return {};
 }
 
 }  // namespace oneflow::detail

@@ -31,5 +31,7 @@ std::string to_string(const Address& address);
 
 /// The address of a network interface, IPv4 if it has one. Empty if there is none.
 std::string host_of_interface(const std::string& name);
+/// The interface that has an address, given in digits. Empty if there is none.
+std::string interface_of_host(const std::string& host);
 
 }  // namespace oneflow::detail

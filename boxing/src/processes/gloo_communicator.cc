@@ -73,6 +73,7 @@ class GlooCommunicator final : public HostCommunicator {
   GlooCommunicator(Mesh mesh, const RankIdentity& self, Seconds timeout)
       : rank_(self.rank),
         timeout_(timeout),
+        interface_(interface_of_host(mesh.host)),
         gloo_(connect_gloo(mesh, self, timeout)),
         control_(self.rank, std::move(mesh.peers)) {}
 
@@ -83,6 +84,7 @@ class GlooCommunicator final : public HostCommunicator {
   }
 
   bool compares_calls() const override { return false; }
+  std::string interface_name() const override { return interface_; }
   Ledger& ledger() override { return control_.ledger(); }
   void announce(int peer, const std::string& call) override { control_.announce(peer, call); }
   void flush() override { control_.flush(); }
@@ -130,6 +132,7 @@ class GlooCommunicator final : public HostCommunicator {
 
   int rank_;
   Seconds timeout_;
+  std::string interface_;
   std::shared_ptr<GlooContext> gloo_;
   ControlChannel control_;
 };

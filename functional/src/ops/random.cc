@@ -3,6 +3,7 @@
 
 #include "global/all_gather.h"
 #include "oneflow/functional/internal/random.h"
+#include "oneflow/kernels/random_streams.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
 
@@ -11,11 +12,6 @@ namespace oneflow {
 using namespace detail;
 
 namespace {
-
-// An index counts draws in its low 47 bits. The next bit parts local draws from global ones, and the rest name a
-// stream.
-constexpr uint64_t kApartFromGlobal = uint64_t{1} << 47;
-constexpr int kStreamShift = 48;
 
 // Global draws take rank 0's seed and go on where the local ones stopped, as the same program would on one device.
 void agree_on_global_seed(RankContext& rank) {

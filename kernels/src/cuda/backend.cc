@@ -64,7 +64,11 @@ class Backend final : public GpuBackend {
   }
 
   Allocator& allocator(int device) override { return gpu::current_stream(device)->pool(); }
-  Allocator& pinned_allocator() override { return pinned_pool(); }
+  // Pinning makes a context on the current GPU, which must be this rank's.
+  Allocator& pinned_allocator() override {
+    use_device(Device("cuda").index());
+    return pinned_pool();
+  }
 
   std::shared_ptr<GpuStream> new_stream(int device) override { return gpu::new_stream(device); }
   std::shared_ptr<GpuStream> current_stream(int device) override { return gpu::current_stream(device); }

@@ -105,6 +105,9 @@ class Nccl final : public GpuCommunicator {
     try {
       call([&] { return ncclCommFinalize(comm_); },
            [&] { require<CommError>(Clock::now() < deadline, "NCCL does not finish"); });
+      const auto lock = lock_unless_aborted();
+      ncclCommDestroy(std::exchange(comm_, nullptr));  // It joins the thread that may still hold data for the network.
+      is_aborted_ = true;
     } catch (const std::exception&) {
       abort();
     }
@@ -112,7 +115,7 @@ class Nccl final : public GpuCommunicator {
 
   void check() override { is_busy(); }
 
-  void abort() noexcept override {
+  void abort() noexcept {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_aborted_, true) || !comm_) return;
     cudaSetDevice(device_);
@@ -163,6 +166,19 @@ class Nccl final : public GpuCommunicator {
   bool is_aborted_ = false;
 };
 
+void use_interface(const std::string& name) {
+  static std::once_flag once;
+  if (!name.empty()) std::call_once(once, [&] { setenv("NCCL_SOCKET_IFNAME", ("=" + name).c_str(), 0); });
+}
+
+void adopt_thread(Device device) { cudaSetDevice(device.index()); }
+
+void abort_together(std::span<GpuCommunicator* const> communicators) noexcept {
+  ncclGroupStart();
+  for (GpuCommunicator* communicator : communicators) static_cast<Nccl*>(communicator)->abort();
+  ncclGroupEnd();
+}
+
 GpuCommunicatorId new_id() {
   ncclUniqueId id;
   check_nccl(ncclGetUniqueId(&id));
@@ -194,7 +210,8 @@ std::string gpu_identity(Device device) {
 }  // namespace
 
 const GpuCollectives* nccl_collectives() {
-  static const GpuCollectives collectives = {new_id, connect, gpu_identity};
+  static const GpuCollectives collectives = {use_interface, adopt_thread,   new_id,
+                                             connect,       abort_together, gpu_identity};
   return &collectives;
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 // Pageable memory goes through pinned pieces of our own: CUDA's staging would make the host wait for the stream.
 constexpr size_t kPieceBytes = size_t{8} << 20;
+// Past this the host waits after all, or one that runs far ahead of the GPU would pin all its memory.
+constexpr size_t kMostStagedBytes = size_t{256} << 20;
 
 size_t byte_size(const LocalTensor& dense) { return static_cast<size_t>(dense.numel()) * itemsize(dense.dtype); }
 
@@ -38,6 +40,7 @@ void upload(const LocalTensor& source, const LocalTensor& target, bool non_block
     return;
   }
   for (size_t done = 0; done < bytes; done += kPieceBytes) {
+    if (pinned_pool().waiting_bytes() >= kMostStagedBytes) Event(*current_stream(target.device().index())).wait();
     const LocalTensor piece = pinned_piece(std::min(kPieceBytes, bytes - done));
     std::memcpy(piece.bytes(), source.bytes() + done, byte_size(piece));
     queue_copy(queue, queue.write(target) + done, queue.read(piece), byte_size(piece), cudaMemcpyHostToDevice);

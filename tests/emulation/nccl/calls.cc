@@ -126,6 +126,7 @@ struct Operation {
 };
 
 thread_local std::shared_ptr<Operation> open_group;
+std::set<const ncclComm*> living;
 
 void expect_ready(ncclComm_t comm, cudaStream_t stream) {
   expect(comm->is_connected && !comm->launch, "a communicator is used while its last call is in progress");
@@ -245,6 +246,7 @@ const char* ncclGetErrorString(ncclResult_t result) {
 const char* ncclGetLastError(ncclComm_t /*comm*/) { return "emulated"; }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
+  expect(std::getenv("NCCL_SOCKET_IFNAME") != nullptr, "NCCL would listen on an interface of its own choice");
   *uniqueId = Wires::create();
   return ncclSuccess;
 }
@@ -254,6 +256,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t* comm, int nranks, ncclUniqueId c
   expect(rank >= 0 && rank < nranks && nranks <= Wires::kMaxRanks, "the NCCL stand-in has no such rank");
   const auto created = std::make_shared<ncclComm>(commId, nranks, rank);
   created->self = created;
+  const auto lock = lock_machine();
+  living.insert(created.get());
   Wires::Seat& seat = created->wires.seat(rank);
   expect(!seat.has_come, "an NCCL id is used twice");
   const char* host = std::getenv("NCCL_HOSTID");
@@ -280,8 +284,18 @@ ncclResult_t ncclCommFinalize(ncclComm_t comm) {
   return ncclSuccess;
 }
 
+ncclResult_t ncclCommDestroy(ncclComm_t comm) {
+  expect(comm->is_finalized, "a non-blocking communicator is destroyed before it is finalized");
+  return ncclCommAbort(comm);
+}
+
 ncclResult_t ncclCommAbort(ncclComm_t comm) {
   const auto lock = lock_machine();
+  living.erase(comm);
+  for (const ncclComm* other : living) {
+    expect(open_group || other->device != comm->device || other->unfinished == 0,
+           "an abort outside a group waits for the work of another communicator");
+  }
   comm->is_aborted = comm->wires.seat(comm->rank).has_gone = true;
   comm->launch = nullptr;
   const auto last_owner = std::move(comm->self);

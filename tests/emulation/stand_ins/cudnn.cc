@@ -18,7 +18,7 @@ struct cudnnContext {
 namespace {
 
 // What is on offer, best first. All but the last are traps for some caller.
-enum Algorithm : uint8_t { kFailed, kNarrowing, kGreedy, kUnrepeatable, kPlain, kAlgorithms };
+enum Algorithm : uint8_t { kFailed, kNarrowing, kGreedy, kRefusing, kUnrepeatable, kPlain, kAlgorithms };
 constexpr size_t kWorkspaceBytes = 1000;
 constexpr int kLargestBatch = 64;  // Stands for the bound of 2^31 elements, which no test could fill.
 
@@ -51,7 +51,7 @@ struct Problem {
         cudnnGetConvolutionNdForwardOutputDim(conv, x, weight, 4, output.data())};
     for (const cudnnStatus_t status : statuses) expect(status == CUDNN_STATUS_SUCCESS, "cuDNN refuses the descriptors");
     expect(output == sizes[kY], "the output's shape is not the one that cuDNN works out");
-    expect(format == CUDNN_TENSOR_NHWC && mode == CUDNN_CROSS_CORRELATION, "only NHWC cross-correlation is emulated");
+    expect(mode == CUDNN_CROSS_CORRELATION, "only cross-correlation is emulated");
     expect(types[kX] == types[kWeight] && types[kX] == types[kY], "cuDNN is given mixed types");
     dtype = types[kX] == CUDNN_DATA_HALF       ? float16
             : types[kX] == CUDNN_DATA_BFLOAT16 ? bfloat16
@@ -59,6 +59,12 @@ struct Problem {
                                                : float64;
     expect(compute == (dtype == float64 ? CUDNN_DATA_DOUBLE : CUDNN_DATA_FLOAT),
            "the compute type does not fit the data");
+    const bool is_nhwc = format == CUDNN_TENSOR_NHWC;
+    expect(!is_nhwc || dtype != float64, "float64 is not promised in NHWC");
+    expect(strides[kX][is_nhwc ? 1 : 3] == 1, "the filter's format is not the input's");
+    const auto [filters, channels, rows, columns] = sizes[kWeight];
+    strides[kWeight] = is_nhwc ? std::array{rows * columns * channels, 1, columns * channels, channels}
+                               : std::array{channels * rows * columns, rows * columns, columns, 1};
   }
 
   int64_t count(int operand) const {
@@ -69,8 +75,7 @@ struct Problem {
   template <class Visit>
   void for_each_run(const Visit& visit) const {
     const auto [filters, channels, rows, columns] = sizes[kWeight];
-    const auto& [x, unused, y] = strides;
-    expect(x[1] == 1, "only NHWC cross-correlation is emulated");
+    const auto& [x, weight, y] = strides;
     for (int pixel = 0; pixel < count(kY) / filters; ++pixel) {
       const int n = pixel / sizes[kY][3] / sizes[kY][2];
       const int p = pixel / sizes[kY][3] % sizes[kY][2];
@@ -80,8 +85,8 @@ struct Problem {
         const int w = q * stride[1] - padding[1] + tap % columns * dilation[1];
         if (h < 0 || h >= sizes[kX][2] || w < 0 || w >= sizes[kX][3]) continue;
         for (int k = 0; k < filters; ++k) {
-          visit(n * x[0] + h * x[2] + w * x[3] + k / (filters / groups) * channels,
-                (k * rows * columns + tap) * channels, n * y[0] + k * y[1] + p * y[2] + q * y[3]);
+          visit(n * x[0] + h * x[2] + w * x[3] + k / (filters / groups) * channels * x[1],
+                k * weight[0] + tap * weight[3], n * y[0] + k * y[1] + p * y[2] + q * y[3]);
         }
       }
     }
@@ -122,6 +127,7 @@ cudnnStatus_t workspace_of(const Problem& /*problem*/, int algorithm, size_t* by
 
 cudnnStatus_t convolve(cudnnHandle_t handle, const Problem& problem, Operand written, const Data& data, int algorithm,
                        void* workspace, size_t workspace_bytes, const void* alpha, const void* beta) {
+  if (algorithm == kRefusing) return CUDNN_STATUS_NOT_SUPPORTED;
   const auto lock = lock_machine();
   const DType dtype = problem.dtype;
   expect(algorithm != kFailed && algorithm != kGreedy && workspace_bytes >= kWorkspaceBytes,
@@ -141,13 +147,15 @@ cudnnStatus_t convolve(cudnnHandle_t handle, const Problem& problem, Operand wri
       values[i] =
           i == written ? std::vector<double>(problem.count(i)) : read_values(data[i], problem.count(i), dtype, tf32);
     }
+    const int x_step = problem.strides[kX][1];
+    const int weight_step = problem.strides[kWeight][1];
     problem.for_each_run([&, channels = problem.sizes[kWeight][1]](int x_at, int weight_at, int y_at) {
       double* x = &values[kX][x_at];
       double* weight = &values[kWeight][weight_at];
       double y = values[kY][y_at];
-      for (int c = 0; written == kY && c < channels; ++c) y += x[c] * weight[c];
-      for (int c = 0; written == kX && c < channels; ++c) x[c] += y * weight[c];
-      for (int c = 0; written == kWeight && c < channels; ++c) weight[c] += y * x[c];
+      for (int c = 0; written == kY && c < channels; ++c) y += x[c * x_step] * weight[c * weight_step];
+      for (int c = 0; written == kX && c < channels; ++c) x[c * x_step] += y * weight[c * weight_step];
+      for (int c = 0; written == kWeight && c < channels; ++c) weight[c * weight_step] += y * x[c * x_step];
       values[kY][y_at] = y;
     });
     blend_values(values[written].data(), problem.count(written), scale, kept, const_cast<void*>(data[written]), dtype);

@@ -37,15 +37,11 @@ class GpuCommunicator {
   /// One group of sends and receives, as bytes. Those of a pair of ranks match in order.
   virtual void exchange(std::span<const Block> sends, std::span<const Block> receives) = 0;
 
-  /// Sees the last data off, once the GPU has finished all calls. No call may follow.
+  /// Sees the last data off, once the GPU has finished all calls. No call may follow. It does nothing after an abort.
   virtual void finalize() noexcept = 0;
 
-  // Any thread may call these two at any time.
-
-  /// Throws if NCCL has met an error.
+  /// Throws if NCCL has met an error. Any thread may call it at any time.
   virtual void check() = 0;
-  /// Ends the work that waits for peers, so that the GPU can go on. Later calls throw. It never waits for a peer.
-  virtual void abort() noexcept = 0;
 };
 
 /// Names a new communicator. One member makes it and hands it to the others.
@@ -61,9 +57,16 @@ struct GpuCommunicatorSetup {
 };
 
 struct GpuCollectives {
+  /// Names the network interface that NCCL is to use, unless the user has. It counts only before NCCL's first call.
+  void (*use_interface)(const std::string& name);
+  /// For a thread that watches calls. CUDA would otherwise give it a context on GPU 0.
+  void (*adopt_thread)(Device device);
   GpuCommunicatorId (*new_id)();
   /// Collective over the members.
   std::unique_ptr<GpuCommunicator> (*connect)(const GpuCommunicatorSetup& setup);
+  /// Ends the work that waits for peers, so that the GPU can go on, and makes later calls throw. Any thread may call
+  /// it. It takes all of a rank's communicators, since aborting one waits for the work of the others.
+  void (*abort)(std::span<GpuCommunicator* const> communicators) noexcept;
   /// Equal for two ranks exactly when NCCL would refuse them as sharing a GPU. It honours NCCL_HOSTID.
   std::string (*gpu_identity)(Device device);
 };

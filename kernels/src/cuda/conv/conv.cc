@@ -69,7 +69,8 @@ void convolve(ConvPass pass, const ConvParams& params, const LocalTensor& x, con
   std::array<LocalTensor, 3> copies;
   std::array<void*, 3> data;
   for (size_t i = 0; i < operands.size(); ++i) {
-    if (!is_aligned(*operands[i])) copies[i] = copy_as(*operands[i], *operands[i]);
+    const Meta layout = is_row_major(x.dtype) ? Meta::contiguous(operands[i]->shape, x.dtype) : Meta(*operands[i]);
+    if (!is_aligned(*operands[i]) || is_row_major(x.dtype)) copies[i] = copy_as(*operands[i], layout);
     const LocalTensor& used = copies[i].storage ? copies[i] : *operands[i];
     data[i] = i == written ? queue.write(used) : const_cast<std::byte*>(queue.read(used));
   }

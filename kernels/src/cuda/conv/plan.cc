@@ -77,25 +77,32 @@ ConvPlan::ConvPlan(const ConvProblem& problem)
       conv_(created(cudnnCreateConvolutionDescriptor)) {
   if (!describe()) return;
   const Queue queue(Device(DeviceType::cuda, problem.device));
-  const auto usable = [&](const Algorithm& algorithm) { return try_algorithm(queue, algorithm); };
-  if (problem.benchmark && std::ranges::any_of(ranked_by_time(queue), usable)) return;
-  for (const Algorithm& algorithm : ranked(queue, nullptr, nullptr)) {
-    if (usable(algorithm)) return;
+  const OutsideCapture allowed;  // cuDNN may load or compile kernels.
+  if (problem.benchmark) candidates_ = ranked_by_time(queue);
+  std::ranges::copy(ranked(queue, nullptr, nullptr), std::back_inserter(candidates_));
+  choose_next(queue);
+}
+
+bool ConvPlan::choose_next(const Queue& queue) const {
+  algorithm_ = -1;
+  while (tried_ < candidates_.size()) {
+    if (try_algorithm(queue, candidates_[tried_++])) return true;
   }
+  return false;
 }
 
 // Sizes are given as N, C, H, W whatever the format.
 bool ConvPlan::describe() {
   const cudnnDataType_t type = data_type(problem_.dtype);
+  const cudnnTensorFormat_t format = is_row_major(problem_.dtype) ? CUDNN_TENSOR_NCHW : CUDNN_TENSOR_NHWC;
   const auto tensor = [&](cudnnTensorDescriptor_t descriptor, const std::array<int, 4>& size) {
-    return is_supported(
-        cudnnSetTensor4dDescriptor(descriptor, CUDNN_TENSOR_NHWC, type, size[0], size[1], size[2], size[3]));
+    return is_supported(cudnnSetTensor4dDescriptor(descriptor, format, type, size[0], size[1], size[2], size[3]));
   };
   const auto& [x, weight, y, stride, padding, dilation] =
       std::tie(problem_.x, problem_.weight, problem_.y, problem_.stride, problem_.padding, problem_.dilation);
   return tensor(x_.get(), x) && tensor(y_.get(), y) &&
-         is_supported(cudnnSetFilter4dDescriptor(weight_.get(), type, CUDNN_TENSOR_NHWC, weight[0], weight[1],
-                                                 weight[2], weight[3])) &&
+         is_supported(
+             cudnnSetFilter4dDescriptor(weight_.get(), type, format, weight[0], weight[1], weight[2], weight[3])) &&
          is_supported(cudnnSetConvolution2dDescriptor(conv_.get(), padding[0], padding[1], stride[0], stride[1],
                                                       dilation[0], dilation[1], CUDNN_CROSS_CORRELATION,
                                                       problem_.dtype == float64 ? type : CUDNN_DATA_FLOAT)) &&
@@ -175,7 +182,7 @@ std::vector<ConvPlan::Algorithm> ConvPlan::ranked_by_time(const Queue& queue) co
   }
 }
 
-bool ConvPlan::try_algorithm(const Queue& queue, const Algorithm& algorithm) {
+bool ConvPlan::try_algorithm(const Queue& queue, const Algorithm& algorithm) const {
   if (problem_.deterministic && !algorithm.is_deterministic) return false;
   // That type lets float32 be narrowed to float16.
   if (algorithm.math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION && itemsize(problem_.dtype) != 2) return false;
@@ -202,7 +209,7 @@ bool ConvPlan::try_algorithm(const Queue& queue, const Algorithm& algorithm) {
   return true;
 }
 
-void ConvPlan::run(const Queue& queue, const ConvData& data, bool accumulate) const {
+cudnnStatus_t ConvPlan::launch(const Queue& queue, const ConvData& data, bool accumulate) const {
   const Ref<Storage> workspace = queue.scratch(workspace_bytes_);
   static constexpr float kFloats[] = {0, 1};
   static constexpr double kDoubles[] = {0, 1};
@@ -211,19 +218,24 @@ void ConvPlan::run(const Queue& queue, const ConvData& data, bool accumulate) co
   };
   cudnnHandle_t handle = handle_for(queue);
   if (problem_.pass == ConvPass::forward) {
-    check_cudnn(cudnnConvolutionForward(handle, factor(true), x_.get(), data.x, weight_.get(), data.weight, conv_.get(),
-                                        static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace->data(),
-                                        workspace_bytes_, factor(accumulate), y_.get(), data.y));
-  } else if (problem_.pass == ConvPass::input_grad) {
-    check_cudnn(cudnnConvolutionBackwardData(handle, factor(true), weight_.get(), data.weight, y_.get(), data.y,
-                                             conv_.get(), static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_),
-                                             workspace->data(), workspace_bytes_, factor(accumulate), x_.get(),
-                                             data.x));
-  } else {
-    check_cudnn(cudnnConvolutionBackwardFilter(handle, factor(true), x_.get(), data.x, y_.get(), data.y, conv_.get(),
-                                               static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_),
-                                               workspace->data(), workspace_bytes_, factor(accumulate), weight_.get(),
-                                               data.weight));
+    return cudnnConvolutionForward(handle, factor(true), x_.get(), data.x, weight_.get(), data.weight, conv_.get(),
+                                   static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace->data(),
+                                   workspace_bytes_, factor(accumulate), y_.get(), data.y);
+  }
+  if (problem_.pass == ConvPass::input_grad) {
+    return cudnnConvolutionBackwardData(handle, factor(true), weight_.get(), data.weight, y_.get(), data.y, conv_.get(),
+                                        static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), workspace->data(),
+                                        workspace_bytes_, factor(accumulate), x_.get(), data.x);
+  }
+  return cudnnConvolutionBackwardFilter(handle, factor(true), x_.get(), data.x, y_.get(), data.y, conv_.get(),
+                                        static_cast<cudnnConvolutionBwdFilterAlgo_t>(algorithm_), workspace->data(),
+                                        workspace_bytes_, factor(accumulate), weight_.get(), data.weight);
+}
+
+void ConvPlan::run(const Queue& queue, const ConvData& data, bool accumulate) const {
+  const OutsideCapture allowed;
+  while (!is_supported(launch(queue, data, accumulate))) {
+    require<NotImplementedError>(choose_next(queue), "cuDNN refused to run each algorithm that it had offered");
   }
 }
 

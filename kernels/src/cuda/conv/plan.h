@@ -14,7 +14,10 @@ namespace oneflow::detail::gpu {
 
 enum class ConvPass : uint8_t { forward, input_grad, weight_grad };
 
-/// All that the choice of an algorithm depends on. Tensors are channels-last, aligned to 16 bytes.
+/// Whether a convolution's tensors are row-major, and not channels-last: cuDNN promises float64 in no other layout.
+inline bool is_row_major(DType dtype) { return dtype == float64; }
+
+/// All that the choice of an algorithm depends on. Tensors are aligned to 16 bytes.
 struct ConvProblem {
   std::array<int, 4> x, weight, y;
   std::array<int, 2> stride, padding, dilation;
@@ -60,15 +63,20 @@ class ConvPlan {
   bool describe();
   std::vector<Algorithm> ranked(const Queue& queue, const ConvData* timed_on, const Storage* workspace) const;
   std::vector<Algorithm> ranked_by_time(const Queue& queue) const;
-  bool try_algorithm(const Queue& queue, const Algorithm& algorithm);
+  bool try_algorithm(const Queue& queue, const Algorithm& algorithm) const;
+  bool choose_next(const Queue& queue) const;
+  cudnnStatus_t launch(const Queue& queue, const ConvData& data, bool accumulate) const;
   size_t workspace_limit() const;
 
   ConvProblem problem_;
   std::unique_ptr<cudnnTensorStruct, Destroy> x_, y_;
   std::unique_ptr<cudnnFilterStruct, Destroy> weight_;
   std::unique_ptr<cudnnConvolutionStruct, Destroy> conv_;
-  int algorithm_ = -1;
-  size_t workspace_bytes_ = 0;
+  std::vector<Algorithm> candidates_;
+  // An algorithm that cuDNN has listed can still refuse to run, and then the next takes over.
+  mutable size_t tried_ = 0;
+  mutable int algorithm_ = -1;
+  mutable size_t workspace_bytes_ = 0;
 };
 
 }  // namespace oneflow::detail::gpu

@@ -19,7 +19,13 @@ struct alignas(sizeof(T) * kCount < kPackBytes ? sizeof(T) * kCount : kPackBytes
   T values[kCount];
 
   __device__ static Pack load(const void* address) { return *aligned_as<const Pack>(address); }
-  __device__ void store(void* address) const { *aligned_as<Pack>(address) = *this; }
+  __device__ void store(void* address) const {
+    if constexpr (sizeof(Pack) == kPackBytes) {
+      store_whole(address, *this);
+    } else {
+      *aligned_as<Pack>(address) = *this;
+    }
+  }
   __device__ T& operator[](int i) { return values[i]; }
   __device__ const T& operator[](int i) const { return values[i]; }
 };

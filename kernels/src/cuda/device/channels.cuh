@@ -150,8 +150,13 @@ struct ChannelTotals {
     if (!is_last) return false;
     __threadfence();
     double part = 0;
-#pragma unroll 8
-    for (unsigned at = thread; at < gridDim.y * kColumns; at += kThreads) part += of_tile[at];
+    constexpr int kInFlight = 16;  // A volatile load that is added at once would wait for the one before.
+    const unsigned count = gridDim.y * kColumns;
+    for (unsigned at = thread; at < count; at += kInFlight * kThreads) {
+      double loaded[kInFlight];
+      for (int i = 0; i < kInFlight; ++i) loaded[i] = at + i * kThreads < count ? of_tile[at + i * kThreads] : 0;
+      for (const double each : loaded) part += each;
+    }
     table[thread] = part;
     __syncthreads();
     return add_rows(kGroups);

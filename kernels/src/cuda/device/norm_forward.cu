@@ -10,6 +10,7 @@ template <class T, int kCount>
 struct ChannelSums {
   using Real = Compute<T>;
   using Values = Pack<T, kCount>;
+  static constexpr int kInFlight = 4;  ///< Loads that a thread starts before it uses the first.
 
   Tiling<kCount> tiling;
   ChannelTotals<kCount> totals;
@@ -26,13 +27,19 @@ struct ChannelSums {
       Real sum[kCount] = {};
       Real squares[kCount] = {};
       int rows = 1;
-#pragma unroll 4
-      for (int64_t at = start + step; at < end; at += step, ++rows) {
-        const Values values = Values::load(x + at);
-        for (int i = 0; i < kCount; ++i) {
-          const Real distance = static_cast<Real>(values[i]) - static_cast<Real>(origin[i]);
-          sum[i] += distance;
-          squares[i] += distance * distance;
+      for (int64_t at = start + step; at < end; at += kInFlight * step) {
+        Values loaded[kInFlight];
+        for (int row = 0; row < kInFlight; ++row) {
+          const bool exists = at + row * step < end;
+          loaded[row] = Values::load(x + (exists ? at + row * step : start));  // The origin adds nothing.
+          rows += exists ? 1 : 0;
+        }
+        for (const Values& values : loaded) {
+          for (int i = 0; i < kCount; ++i) {
+            const Real distance = static_cast<Real>(values[i]) - static_cast<Real>(origin[i]);
+            sum[i] += distance;
+            squares[i] += distance * distance;
+          }
         }
       }
       for (int i = 0; i < kCount; ++i) {

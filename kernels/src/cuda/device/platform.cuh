@@ -26,4 +26,10 @@ __device__ T* aligned_as(const void* address) {
   return static_cast<T*>(const_cast<void*>(address));
 }
 
+/// One 16-byte store. nvcc splits the assignment of a struct whose members were set one by one.
+template <class T>
+__device__ void store_whole(void* address, const T& value) {
+  __stwb(static_cast<uint4*>(address), __builtin_bit_cast(uint4, value));
+}
+
 }  // namespace oneflow::detail::gpu

@@ -1,6 +1,7 @@
 #include "cuda/device/access.cuh"
 #include "cuda/runtime/capture.h"
 #include "cuda/tables.h"
+#include "oneflow/kernels/random_streams.h"
 #include "oneflow/kernels/scalar/distributions.h"
 
 namespace oneflow::detail::gpu {
@@ -34,8 +35,9 @@ const Counter* counter_for_replays(RandomDraw draw) {
   Capture* capture = active_capture();
   if (!capture) return nullptr;
   return capture->parameter<Counter>([draw, is_first = true]() mutable {
-    const RandomDraw used = std::exchange(is_first, false) ? draw : draw.source->next();
-    return Counter{used.seed, used.index};
+    if (std::exchange(is_first, false)) return Counter{draw.seed, draw.index};
+    const RandomDraw next = draw.source->next();
+    return Counter{next.seed, next.index + (draw.index >> kStreamShift << kStreamShift)};
   });
 }
 

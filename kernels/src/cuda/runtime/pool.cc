@@ -76,7 +76,7 @@ void* Pool::allocate(size_t bytes) {
 }
 
 void* Pool::try_allocate(size_t bytes) {
-  const std::lock_guard lock(heap_.mutex);
+  std::unique_lock lock(heap_.mutex);
   collect_waiting();
   const bool is_exact = !is_caching() && !is_reserved_;
   if (is_exact) release_empty_segments();
@@ -84,7 +84,9 @@ void* Pool::try_allocate(size_t bytes) {
   void* block = arena.allocate(bytes);
   if (!block) {
     const size_t size = is_exact ? round_up(bytes, Arena::kGranule) : segment_bytes(bytes);
+    lock.unlock();  // CUDA may wait for a collective, whose other ranks may need this heap to get there.
     void* segment = new_segment(heap_.device, is_exact ? bytes : size);
+    lock.lock();
     if (!segment) return nullptr;
     arena.add_segment(segment, size);
     heap_.stats.reserved_bytes += size;
@@ -107,6 +109,7 @@ void Pool::deallocate(void* block, size_t bytes) noexcept {
     // A stream that a graph has taken since was idle by then, and an event on it could land in the capture.
     for (const Stream* stream : users.mapped()) stream->unless_reserved([&] { waiting.events.emplace_back(*stream); });
     waiting_.push_back(std::move(waiting));
+    waiting_bytes_ += bytes;
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): CUDA has failed or is exiting. The block is lost.
   }
 }
@@ -115,8 +118,15 @@ void Pool::deallocate(void* block, size_t bytes) noexcept {
 void Pool::collect_waiting() {
   while (!waiting_.empty() && std::ranges::all_of(waiting_.front().events, &Event::query)) {
     arena_for(waiting_.front().bytes).deallocate(waiting_.front().block);
+    waiting_bytes_ -= waiting_.front().bytes;
     waiting_.pop_front();
   }
+}
+
+size_t Pool::waiting_bytes() {
+  const std::lock_guard lock(heap_.mutex);
+  collect_waiting();
+  return waiting_bytes_;
 }
 
 // Both calls wait for the work that is queued on the memory.

@@ -38,6 +38,9 @@ class Pool final : public Allocator {
   void reset_peak() override;
   void release_cached() override;
 
+  /// The size of the freed blocks that other streams have yet to finish with.
+  size_t waiting_bytes();
+
   /// Notes that `storage` is used on a stream that is not its pool's. Wrapped memory is the caller's to keep alive.
   static void note_use(const Storage& storage, const Stream& stream);
 
@@ -65,6 +68,7 @@ class Pool final : public Allocator {
   std::array<Arena, 2> arenas_;  ///< Small blocks live apart, or one of them would keep a large segment from release.
   std::unordered_map<void*, std::vector<const Stream*>> other_users_;
   std::list<Waiting> waiting_;
+  size_t waiting_bytes_ = 0;
   std::unordered_map<void*, Storage*> rewritten_;
   bool is_reserved_ = false;
 };

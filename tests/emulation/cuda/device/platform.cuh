@@ -58,4 +58,9 @@ T* aligned_as(const void* address) {
   return static_cast<T*>(const_cast<void*>(address));
 }
 
+template <class T>
+void store_whole(void* address, const T& value) {
+  *aligned_as<T>(address) = value;
+}
+
 }  // namespace oneflow::detail::gpu
