@@ -45,8 +45,12 @@ void write_safetensors(const StateDict& state, TensorFeed& feed, AtomicFile& fil
   uint64_t offset = 0;
   for (const size_t index : feed.order()) {
     const auto& [name, tensor] = state.begin()[static_cast<std::ptrdiff_t>(index)];
-    header.entries[index] = {{name, tensor.dtype(), tensor.shape()}, offset, offset + bytes_of(tensor)};
-    offset += bytes_of(tensor);
+    safetensors::Entry& entry = header.entries[index];
+    entry.name = name;
+    entry.dtype = tensor.dtype();
+    entry.shape = tensor.shape();
+    entry.begin = offset;
+    entry.end = offset += bytes_of(tensor);
   }
   const std::string text = safetensors::format_header(header);
   const uint64_t length = text.size();

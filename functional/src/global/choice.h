@@ -18,7 +18,7 @@ class Choice {
     return layout([&](const Signature& signature) { return signature.input(position); });
   }
   Layout output(size_t position) const {
-    return layout([&](const Signature& signature) { return signature.outputs[position]; });
+    return layout([&](const Signature& signature) { return signature.outputs.at(position); });
   }
 
  private:
