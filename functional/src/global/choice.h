@@ -18,14 +18,14 @@ class Choice {
     return layout([&](const Signature& signature) { return signature.input(position); });
   }
   Layout output(size_t position) const {
-    return layout([&](const Signature& signature) { return signature.outputs.at(position); });
+    return layout([&](const Signature& signature) { return signature.outputs[position]; });
   }
 
  private:
   template <class Pick>
   Layout layout(const Pick& pick) const {
     Layout result{placement_};
-    for (int axis = 0; axis < placement_.grid().size(); ++axis) result.sbp.push_back(pick(axes_[axis]));
+    for (int axis = 0; axis < placement_.grid().size(); ++axis) result.sbp.push_back(pick(axes_.at(axis)));
     return result;
   }
 

@@ -7,6 +7,7 @@
 #include "cuda/collectives.h"
 #include "cuda/runtime/capture.h"
 #include "cuda/runtime/faults.h"
+#include "cuda/runtime/status.h"
 #include "cuda/runtime/stream.h"
 #include "cuda/tables.h"
 #include "oneflow/core/internal/check.h"
