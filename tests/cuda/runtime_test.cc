@@ -30,8 +30,10 @@ TEST_F(Cuda, UploadsWaitOnlyOnceMuchIsStaged) {
   const Tensor source = zeros({100 << 20}, {.dtype = uint8});
   const Tensor target = empty(source.shape(), {uint8, kGpu});
   cuda::synchronize();
+  set_gpu_lagging(true);
   EXPECT_EQ(counted([&] { target.copy_(source).copy_(source); }).waits, 0);
   EXPECT_EQ(counted([&] { target.copy_(source); }).waits, 1);
+  set_gpu_lagging(false);
 }
 
 TEST_F(Cuda, AHostSourceMayChangeOnceTheCopyReturns) {

@@ -7,11 +7,16 @@
 namespace oneflow::testing {
 namespace {
 
-const emulation::Counts* live_counts() {
+template <class Function>
+Function* emulation_function(const char* name) {
   const char* path = std::getenv("ONEFLOW_CUDA_LIBRARY");
   void* library = path && cuda::is_available() ? dlopen(path, RTLD_NOW | RTLD_NOLOAD) : nullptr;
-  void* function = library ? dlsym(library, "oneflow_emulation_counts") : nullptr;
-  return function ? reinterpret_cast<emulation::Counts* (*)()>(function)() : nullptr;
+  return library ? reinterpret_cast<Function*>(dlsym(library, name)) : nullptr;
+}
+
+const emulation::Counts* live_counts() {
+  const auto function = emulation_function<emulation::Counts*()>("oneflow_emulation_counts");
+  return function ? function() : nullptr;
 }
 
 }  // namespace
@@ -27,8 +32,15 @@ emulation::Counts counted(const std::function<void()>& body) {
           after.allocations - before.allocations,
           after.timed_searches - before.timed_searches,
           after.tf32_calls - before.tf32_calls,
-          after.unrepeatable_calls - before.unrepeatable_calls};
+          after.unrepeatable_calls - before.unrepeatable_calls,
+          after.all_reduces - before.all_reduces,
+          after.reduces - before.reduces,
+          after.all_gathers - before.all_gathers,
+          after.reduce_scatters - before.reduce_scatters,
+          after.sends - before.sends};
 }
+
+void set_gpu_lagging(bool lags) { emulation_function<void(bool)>("oneflow_emulation_set_lagging")(lags); }
 
 ::testing::AssertionResult matches(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual.shape() != expected.shape()) {

@@ -19,6 +19,9 @@ bool is_emulated();
 /// What `body` asks of the emulation.
 emulation::Counts counted(const std::function<void()>& body);
 
+/// Makes the emulated GPU finish no work for a host that only polls.
+void set_gpu_lagging(bool lags);
+
 /// Whether no element differs by more than `tolerance` times the largest expected one.
 ::testing::AssertionResult matches(const Tensor& actual, const Tensor& expected, double tolerance = 0);
 

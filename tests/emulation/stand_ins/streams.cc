@@ -45,6 +45,8 @@ std::deque<CUstream_st>& streams() {
   return *all;
 }
 
+bool is_lagging = false;
+
 /// Runs the stream's work until `stop` is set or it can go no further.
 void advance(CUstream_st& stream, const bool& stop = false) {
   if (std::exchange(stream.is_running, true)) return;
@@ -170,8 +172,14 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
   expect_no_capture("an event is queried during a capture");
   const auto lock = lock_machine();
   Mark& mark = *mark_of(event);
-  return mark.is_reached || (std::exchange(mark.was_queried, true) && reach_with_others(mark)) ? cudaSuccess
-                                                                                               : cudaErrorNotReady;
+  if (mark.is_reached) return cudaSuccess;
+  const bool works = std::exchange(mark.was_queried, true) && !is_lagging;
+  return works && reach_with_others(mark) ? cudaSuccess : cudaErrorNotReady;
+}
+
+extern "C" __attribute__((visibility("default"))) void oneflow_emulation_set_lagging(bool lags) {
+  const auto lock = lock_machine();
+  is_lagging = lags;
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
