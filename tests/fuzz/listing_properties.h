@@ -17,7 +17,8 @@ inline void read_listed(const Listing& listing) {
     const Meta meta = {tensor.entry.shape, tensor.strides, tensor.block->dtype};
     const auto reach = static_cast<uint64_t>(tensor.offset + meta.span());
     if (tensor.offset < 0 || reach > tensor.block->bytes / itemsize(meta.dtype)) std::abort();
-    if ((bytes_read += tensor.block->bytes) <= kMaxRead) read_block(*tensor.block, "a tensor");
+    bytes_read += tensor.block->bytes;
+    if (bytes_read <= kMaxRead) read_block(*tensor.block, "a tensor");
   }
 }
 

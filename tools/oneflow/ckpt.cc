@@ -80,7 +80,7 @@ void print_table(const CheckpointSummary& summary) {
 }
 
 Tensor distance(const Tensor& a, const Tensor& b) {
-  const Tensor rounded = abs(a.to(float64) - b.to(float64));
+  Tensor rounded = abs(a.to(float64) - b.to(float64));
   if (a.dtype() != int64 || b.dtype() != int64) return rounded;
   // float64 loses a small difference between large integers, and int64 wraps a large one.
   const Tensor is_small = rounded < 1e18;

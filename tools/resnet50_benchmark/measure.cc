@@ -38,8 +38,8 @@ class Workload {
         labels_(randint(0, kClasses, {batch}, {.device = settings.device})) {
     model_.train(!forward_only_);
     if (!settings.graph) return;
-    graph_.emplace([this] { queue_step(); }, cuda::GraphOptions{.device = settings.device});
-    while (!graph_->is_captured()) step();
+    const auto& graph = graph_.emplace([this] { queue_step(); }, cuda::GraphOptions{.device = settings.device});
+    while (!graph.is_captured()) step();
   }
 
   /// Reading the loss also waits for the device.

@@ -20,7 +20,7 @@ TensorFeed::TensorFeed(const StateDict& state, int writer) : state_(state), writ
 }
 
 Tensor TensorFeed::next() {
-  const Tensor tensor = tensor_at(state_, order_[done_++]).detach();
+  Tensor tensor = tensor_at(state_, order_[done_++]).detach();
   if (!tensor.is_global()) return tensor;
   const Placement from = tensor.placement();
   const DeviceType device = from.contains(writer_) ? from.device_type() : DeviceType::cpu;

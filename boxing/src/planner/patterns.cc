@@ -56,6 +56,7 @@ std::optional<Match> match_within_groups(const Tiling& from, const Tiling& to) {
     match.is_uniform = true;
   } else {
     std::vector<std::pair<int64_t, int>> tiles_by_group;
+    tiles_by_group.reserve(from.holders.size());
     for (size_t i = 0; i < from.holders.size(); ++i) {
       tiles_by_group.emplace_back(match.groups[i], to.find(from.holders[i].rank)->tile);
     }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 #include <nlohmann/json.hpp>
+#include <random>
 
 #include "support/checkpoints.h"
 #include "support/expect.h"

@@ -25,8 +25,10 @@ struct LibArchive {
   }
 
   void* library = dlopen(kFile, RTLD_NOW | RTLD_LOCAL);
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name being declared.
 #define ONEFLOW_IMPORT(name) \
   decltype(&archive_##name) name = reinterpret_cast<decltype(&archive_##name)>(find("archive_" #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   ONEFLOW_IMPORT(read_new);
   ONEFLOW_IMPORT(read_free);
   ONEFLOW_IMPORT(read_support_format_tar);

@@ -197,9 +197,8 @@ std::string_view Reader::keep(std::string_view text) {
 }
 
 void Reader::push_decimal(std::string_view digits) {
-  const char* end = digits.data() + digits.size();
-  const auto [stop, error] = std::from_chars(digits.data(), end, push(Kind::integer).integer);
-  require<IoError>(error == std::errc() && stop == end, "it is damaged: an integer is malformed");
+  const auto [stop, error] = std::from_chars(digits.begin(), digits.end(), push(Kind::integer).integer);
+  require<IoError>(error == std::errc() && stop == digits.end(), "it is damaged: an integer is malformed");
 }
 
 void Reader::push_long(uint64_t bytes) {

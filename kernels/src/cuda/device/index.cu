@@ -59,7 +59,7 @@ void gather(std::string_view op, const LocalTensor& x, int dim, const LocalTenso
                           queue.read(x),
                           queue.write(out),
                           queue.fault_record(),
-                          {Fault::Kind::index, op.data(), op.size(), 0, 0}});
+                          {Fault::Kind::index, std::to_address(op.begin()), op.size(), 0, 0}});
   };
   const size_t size = itemsize(x.dtype);
   size == 1 ? run(uint8_t{}) : size == 2 ? run(uint16_t{}) : size == 4 ? run(uint32_t{}) : run(uint64_t{});

@@ -67,6 +67,7 @@ struct Sgd {
 /// Dense copies of the few operands that are not laid out as the kernel needs.
 class Copies {
  public:
+  const LocalTensor& as(const Meta& layout, LocalTensor&& tensor, bool is_written) = delete;
   const LocalTensor& as(const Meta& layout, const LocalTensor& tensor, bool is_written) {
     if (tensor.has_layout_of(layout)) return tensor;
     return copies_.emplace_back(copy_as(tensor, layout), is_written ? &tensor : nullptr).first;

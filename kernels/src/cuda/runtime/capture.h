@@ -33,7 +33,7 @@ struct Capture {
   template <class T, class Next>
   const T* parameter(Next next) {
     static_assert(sizeof(T) <= kParameterBytes);
-    return static_cast<const T*>(add_parameter([next](void* slot) mutable { new (slot) T(next()); }));
+    return static_cast<const T*>(add_parameter([next = std::move(next)](void* slot) mutable { new (slot) T(next()); }));
   }
   const void* add_parameter(std::function<void(void*)> source);
 };

@@ -137,6 +137,7 @@ const std::shared_ptr<Stream>& current_stream(int device) {
   return chosen;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the stream's device was checked when it was made.
 void set_current_stream(std::shared_ptr<Stream> stream) noexcept {
   const int device = stream->device();
   chosen_stream(device) = std::move(stream);
