@@ -44,7 +44,8 @@ class SmallNet {
     const Tensor normalized = batch_norm_add_relu(hidden, hidden * 2, {}, {}, parameters_[1], {}, {.training = true});
     cross_entropy(linear(adaptive_avg_pool2d(max_pool2d(normalized, 2), 1).flatten(1), parameters_[2]), arange(2))
         .backward();
-    detail::sgd_step(parameters_, velocities_, {lr_, 0.9, 0, 0, false});
+    const detail::StepGroup all = {parameters_.size(), detail::SgdParams{lr_, 0.9}};
+    detail::optimizer_step(parameters_, states_, {&all, 1});
     for (const Tensor& parameter : parameters_) parameter.zero_grad();
   }
 
@@ -52,7 +53,7 @@ class SmallNet {
   std::shared_ptr<double> lr_ = std::make_shared<double>(0.01);
   std::vector<Tensor> parameters_ = {randn({32, 16, 3, 3}, {.requires_grad = true}),
                                      ones({32}, {.requires_grad = true}), randn({5, 32}, {.requires_grad = true})};
-  std::vector<Tensor> velocities_ = std::vector<Tensor>(3);
+  std::vector<detail::ParameterState> states_ = std::vector<detail::ParameterState>(3);
 };
 
 TEST(SteadyState, ATrainingStepAsksTheSystemForNoMemory) {

@@ -45,46 +45,77 @@ void check(const std::vector<int64_t>& milestones, size_t schedulers) {
   for (const int64_t milestone : milestones) require_count("a milestone", milestone, 0);
 }
 
+std::vector<double> rate_list(const StateDict& state, std::string_view name, size_t groups) {
+  std::vector<double> rates;
+  for (std::string key; detail::has(state, key = fmt::format("{}.{}", name, rates.size()));) {
+    rates.push_back(state.number(key));
+  }
+  require<ValueError>(rates.size() == groups, "its {} has {} parameter groups, not {}", name, rates.size(), groups);
+  return rates;
+}
+
 }  // namespace
 
-LRScheduler::LRScheduler(Optimizer& optimizer)
-    : rate_(optimizer.rate_), base_lr_(rate_->initial.value_or(rate_->current)), last_lr_(rate_->current) {}
+LRScheduler::LRScheduler(Optimizer& optimizer) : rates_(optimizer.rates_) {
+  for (const auto& rate : rates_) base_lrs_.push_back(rate->initial.value_or(rate->current));
+  note_rates();
+}
 
-void LRScheduler::start(double lr) {
-  rate_->initial = rate_->initial.value_or(base_lr_);
+void LRScheduler::note_rates() {
+  last_lrs_.clear();
+  for (const auto& rate : rates_) last_lrs_.push_back(rate->current);
+}
+
+double LRScheduler::get_last_lr(size_t group) const {
+  require<IndexError>(group < rates_.size(), "there is no parameter group {} among {}", group, rates_.size());
+  return last_lrs_[group];
+}
+
+void LRScheduler::start() {
   last_epoch_ = 0;
-  rate_->current = last_lr_ = next_lr(lr);
+  for (size_t group = 0; group < rates_.size(); ++group) {
+    detail::LearningRate& rate = *rates_[group];
+    rate = {next_lr(rate.current, base_lrs_[group]), rate.initial.value_or(base_lrs_[group])};
+  }
+  note_rates();
+}
+
+void LRScheduler::restart() {
+  for (size_t group = 0; group < rates_.size(); ++group) rates_[group]->current = base_lrs_[group];
+  start();
 }
 
 void LRScheduler::step() {
   ++last_epoch_;
   ++step_count_;
   // Rounding can take a schedule that ends at zero just below it.
-  rate_->current = last_lr_ = std::max(next_lr(rate_->current), 0.0);
+  for (size_t group = 0; group < rates_.size(); ++group) {
+    rates_[group]->current = std::max(next_lr(rates_[group]->current, base_lrs_[group]), 0.0);
+  }
+  note_rates();
 }
 
 StateDict LRScheduler::state_dict() const {
   StateDict state;
   state.metadata() = {{"last_epoch", last_epoch_}, {"_step_count", step_count_}};
-  detail::put_list<double>(state, "base_lrs", {base_lr_});
-  detail::put_list<double>(state, "_last_lr", {last_lr_});
+  detail::put_list(state, "base_lrs", base_lrs_);
+  detail::put_list(state, "_last_lr", last_lrs_);
   return state;
 }
 
 LRScheduler::Commit LRScheduler::prepare_load(const StateDict& state) {
-  require<ValueError>(!state.metadata().contains("base_lrs.1"), "it is for several parameter groups");
   const int64_t last_epoch = state.integer("last_epoch");
   const int64_t step_count = state.integer("_step_count");
-  const double base_lr = state.number("base_lrs.0");
-  const double last_lr = state.number("_last_lr.0");
+  const std::vector<double> base_lrs = rate_list(state, "base_lrs", rates_.size());
+  const std::vector<double> last_lrs = rate_list(state, "_last_lr", rates_.size());
   require_count("last_epoch", last_epoch, -1);
   require_count("_step_count", step_count, 0);
-  require_not_negative("base_lrs", base_lr);
+  for (const double base_lr : base_lrs) require_not_negative("base_lrs", base_lr);
   return [=, this] {
     last_epoch_ = last_epoch;
     step_count_ = step_count;
-    base_lr_ = base_lr;
-    last_lr_ = last_lr;
+    base_lrs_ = base_lrs;
+    last_lrs_ = last_lrs;
   };
 }
 
@@ -95,10 +126,10 @@ void LRScheduler::load_state_dict(const StateDict& state) {
 StepLR::StepLR(Optimizer& optimizer, int64_t step_size, const StepLROptions& options)
     : LRScheduler(optimizer), step_size_(step_size), options_(options) {
   in_context("StepLR", [&] { check(step_size, options); });
-  start(optimizer.lr());
+  start();
 }
 
-double StepLR::next_lr(double lr) const {
+double StepLR::next_lr(double lr, double /*base_lr*/) const {
   return last_epoch() > 0 && last_epoch() % step_size_ == 0 ? lr * options_.gamma : lr;
 }
 
@@ -122,17 +153,17 @@ LRScheduler::Commit StepLR::prepare_load(const StateDict& state) {
 CosineAnnealingLR::CosineAnnealingLR(Optimizer& optimizer, int64_t t_max, const CosineAnnealingLROptions& options)
     : LRScheduler(optimizer), t_max_(t_max), options_(options) {
   in_context("CosineAnnealingLR", [&] { check(t_max, options); });
-  start(optimizer.lr());
+  start();
 }
 
-double CosineAnnealingLR::next_lr(double lr) const {
+double CosineAnnealingLR::next_lr(double lr, double base_lr) const {
   if (last_epoch() == 0) return lr;
   const double floor = options_.eta_min;
   const auto cosine = [&](int64_t epoch) {
     return std::cos(std::numbers::pi * static_cast<double>(epoch) / static_cast<double>(t_max_));
   };
   // At the bottom there is nothing left to scale, so the first rise is added.
-  if ((last_epoch() - 1 - t_max_) % (2 * t_max_) == 0) return lr + (base_lr() - floor) * (1 - cosine(1)) / 2;
+  if ((last_epoch() - 1 - t_max_) % (2 * t_max_) == 0) return lr + (base_lr - floor) * (1 - cosine(1)) / 2;
   const double before = 1 + cosine(last_epoch() - 1);
   return before == 0 ? lr : (1 + cosine(last_epoch())) / before * (lr - floor) + floor;
 }
@@ -156,10 +187,10 @@ LRScheduler::Commit CosineAnnealingLR::prepare_load(const StateDict& state) {
 
 LinearLR::LinearLR(Optimizer& optimizer, const LinearLROptions& options) : LRScheduler(optimizer), options_(options) {
   in_context("LinearLR", [&] { check(options); });
-  start(optimizer.lr());
+  start();
 }
 
-double LinearLR::next_lr(double lr) const {
+double LinearLR::next_lr(double lr, double /*base_lr*/) const {
   const auto& [first, last, steps] = options_;
   if (last_epoch() == 0) return lr * first;
   if (last_epoch() > steps) return lr;
@@ -189,27 +220,27 @@ SequentialLR::SequentialLR(Optimizer& optimizer, std::vector<Part> schedulers, s
     : LRScheduler(optimizer), schedulers_(std::move(schedulers)), milestones_(std::move(milestones)) {
   in_context("SequentialLR", [&] { check(milestones_, schedulers_.size()); });
   for (const Part& part : schedulers_) {
-    require<ValueError>(part->rate_ == rate_, "SequentialLR: a scheduler belongs to another optimiser");
+    require<ValueError>(part->rates_ == rates_, "SequentialLR: a scheduler belongs to another optimiser");
   }
-  start(base_lr_);
+  restart();
 }
 
 size_t SequentialLR::current() const {
   return static_cast<size_t>(std::ranges::upper_bound(milestones_, last_epoch_) - milestones_.begin());
 }
 
-void SequentialLR::start(double lr) {
+void SequentialLR::start() {
   last_epoch_ = 0;
   for (const Part& part : schedulers_) part->last_epoch_ = -1;
-  schedulers_[current()]->start(lr);
-  last_lr_ = rate_->current;
+  schedulers_[current()]->start();
+  note_rates();
 }
 
 void SequentialLR::step() {
   ++last_epoch_;
   const Part& part = schedulers_[current()];
-  std::ranges::binary_search(milestones_, last_epoch_) ? part->start(part->base_lr_) : part->step();
-  last_lr_ = rate_->current;
+  std::ranges::binary_search(milestones_, last_epoch_) ? part->restart() : part->step();
+  note_rates();
 }
 
 StateDict SequentialLR::state_dict() const {
@@ -220,14 +251,14 @@ StateDict SequentialLR::state_dict() const {
   state.nest("_schedulers", parts, Container::list);
   state.metadata()["last_epoch"] = last_epoch_;
   detail::put_list(state, "_milestones", milestones_);
-  detail::put_list<double>(state, "_last_lr", {last_lr_});
+  detail::put_list(state, "_last_lr", last_lrs_);
   return state;
 }
 
 LRScheduler::Commit SequentialLR::prepare_load(const StateDict& state) {
   const std::vector<int64_t> milestones = detail::integer_list(state, "_milestones");
   const int64_t last_epoch = state.integer("last_epoch");
-  const double last_lr = state.number("_last_lr.0");
+  const std::vector<double> last_lrs = rate_list(state, "_last_lr", rates_.size());
   check(milestones, schedulers_.size());
   require_count("last_epoch", last_epoch, -1);
   std::vector<Commit> commits;
@@ -239,7 +270,7 @@ LRScheduler::Commit SequentialLR::prepare_load(const StateDict& state) {
     for (const Commit& commit : commits) commit();
     milestones_ = milestones;
     last_epoch_ = last_epoch;
-    last_lr_ = last_lr;
+    last_lrs_ = last_lrs;
   };
 }
 

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <vector>
 
-#include "oneflow/api/io/state_dict.h"
+#include "oneflow/api/optim/optimizer.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/kernels/optim.h"
 
 // What optimisers and schedulers share in checking their options and in writing and reading their state.
 
@@ -15,6 +16,15 @@ namespace oneflow::detail {
 inline void require_not_negative(std::string_view name, double value) {
   require<ValueError>(value >= 0 && std::isfinite(value), "{} is {}, but must be finite and not negative", name, value);
 }
+
+inline bool has(const StateDict& state, std::string_view name) {
+  return state.contains(name) || state.metadata().contains(name);
+}
+
+/// For flags that older releases of PyTorch did not save.
+inline bool is_set(const StateDict& state, std::string_view name) { return has(state, name) && state.flag(name); }
+
+inline SharedRate current_of(const std::shared_ptr<LearningRate>& rate) { return {rate, &rate->current}; }
 
 template <class T>
 void put_list(StateDict& state, const std::string& name, const std::vector<T>& values) {

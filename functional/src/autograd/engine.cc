@@ -5,6 +5,7 @@
 
 #include "autograd/grad_sink.h"
 #include "oneflow/core/internal/context.h"
+#include "oneflow/functional/autocast.h"
 #include "oneflow/functional/autograd.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/reduce.h"
@@ -154,6 +155,7 @@ class Pass {
 
 void run_backward(const Edge& root, const Tensor& gradient, bool retain_graph) {
   const NoGrad no_grad;
+  const Autocast as_recorded(float32);
   Pass(retain_graph).run(root, gradient.to(root.dtype));
 }
 

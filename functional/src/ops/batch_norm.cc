@@ -5,6 +5,7 @@
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/norm.h"
 #include "oneflow/functional/reduce.h"
+#include "ops/autocast.h"
 #include "ops/dtypes.h"
 #include "ops/image_ops.h"
 
@@ -234,7 +235,12 @@ Tensor batch_norm(const Tensor& x, const Tensor& running_mean, const Tensor& run
 Tensor batch_norm_add_relu(const Tensor& x, const Tensor& residual, const Tensor& running_mean,
                            const Tensor& running_var, const Tensor& weight, const Tensor& bias,
                            const BatchNormOptions& options) {
-  return normalize(x, residual, {running_mean, running_var, weight, bias}, options, true);
+  const Parameters given = {running_mean, running_var, weight, bias};
+  // Under Autocast a convolution's output may meet a shortcut that no product has cast. An addition would promote.
+  if (autocasts(x) && autocasts(residual) && x.dtype() != residual.dtype()) {
+    return normalize(x.to(float32), residual.to(float32), given, options, true);
+  }
+  return normalize(x, residual, given, options, true);
 }
 
 }  // namespace oneflow

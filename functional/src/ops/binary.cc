@@ -2,6 +2,7 @@
 
 #include "oneflow/functional/reduce.h"
 #include "oneflow/functional/unary.h"
+#include "ops/autocast.h"
 #include "ops/binary_functor.h"
 #include "ops/dtypes.h"
 
@@ -59,6 +60,13 @@ const Tensor& Tensor::sub_(Operand other, Scalar alpha) const {
   return binary_in_place(BinaryOp::sub, *this, other, alpha);
 }
 
+Tensor pow(Operand a, Operand b) {
+  const Tensor base = a.tensor() ? autocast_up(*a.tensor()) : Tensor();
+  const Tensor exponent = b.tensor() ? autocast_up(*b.tensor()) : Tensor();
+  return binary(BinaryOp::pow, a.tensor() ? Operand(base) : a, b.tensor() ? Operand(exponent) : b);
+}
+const Tensor& Tensor::pow_(Operand other) const { return binary_in_place(BinaryOp::pow, *this, other); }
+
 #define ONEFLOW_DEFINE_BINARY(op)                                        \
   Tensor op(Operand a, Operand b) { return binary(BinaryOp::op, a, b); } \
   const Tensor& Tensor::op##_(Operand other) const { return binary_in_place(BinaryOp::op, *this, other); }
@@ -68,7 +76,6 @@ ONEFLOW_DEFINE_BINARY(div)
 ONEFLOW_DEFINE_BINARY(floor_divide)
 ONEFLOW_DEFINE_BINARY(remainder)
 ONEFLOW_DEFINE_BINARY(fmod)
-ONEFLOW_DEFINE_BINARY(pow)
 ONEFLOW_DEFINE_BINARY(atan2)
 ONEFLOW_DEFINE_BINARY(eq)
 ONEFLOW_DEFINE_BINARY(ne)

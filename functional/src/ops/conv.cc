@@ -1,6 +1,7 @@
 #include "dispatch/dispatch.h"
 #include "oneflow/functional/linear.h"
 #include "oneflow/functional/reduce.h"
+#include "ops/autocast.h"
 #include "ops/dtypes.h"
 #include "ops/image_ops.h"
 
@@ -98,9 +99,9 @@ struct Conv2d final : Functor {
 }  // namespace
 
 Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const Conv2dOptions& options) {
-  return on_image_batch("conv2d", x, [&](const Tensor& batch) {
-    const Tensor filters = weight.defined() ? channels_last(weight) : weight;
-    const Tensor offsets = bias.defined() ? bias.contiguous() : bias;
+  return on_image_batch("conv2d", autocast_down(x), [&](const Tensor& batch) {
+    const Tensor filters = weight.defined() ? channels_last(autocast_down(weight)) : weight;
+    const Tensor offsets = bias.defined() ? autocast_down(bias).contiguous() : bias;
     return call(Conv2d(options), {&batch, &filters, if_defined(offsets)});
   });
 }

@@ -5,6 +5,7 @@
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/reduce.h"
 #include "oneflow/functional/unary.h"
+#include "ops/autocast.h"
 #include "ops/dtypes.h"
 #include "ops/gather.h"
 
@@ -127,9 +128,9 @@ Tensor batched_cross_entropy(const Tensor& logits, const Tensor& target, const C
 
 }  // namespace
 
-Tensor softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(false), x, dim); }
+Tensor softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(false), autocast_up(x), dim); }
 
-Tensor log_softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(true), x, dim); }
+Tensor log_softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(true), autocast_up(x), dim); }
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
   return in_context("cross_entropy", [&] {
@@ -137,7 +138,7 @@ Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntr
     const Tensor loss = logits.dim() > 1
                             ? batched_cross_entropy(logits, target, options)
                             : batched_cross_entropy(logits.unsqueeze(0), target.unsqueeze(0), options).squeeze();
-    return loss.to(logits.dtype());
+    return autocasts(logits) ? loss : loss.to(logits.dtype());
   });
 }
 

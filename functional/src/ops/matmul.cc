@@ -1,5 +1,6 @@
 #include "dispatch/dispatch.h"
 #include "oneflow/functional/linear.h"
+#include "ops/autocast.h"
 #include "ops/dtypes.h"
 
 namespace oneflow {
@@ -83,9 +84,24 @@ void require_multipliable_dtypes(const Tensor& a, const Tensor& b) {
   require<DTypeError>(a.dtype() != bool_, "not defined for bool");
 }
 
+Tensor affine(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  require<ShapeError>(x.dim() > 0 && weight.dim() == 2 && x.size(-1) == weight.size(1),
+                      "an input of shape {} does not fit a weight of shape {}", x.shape(), weight.shape());
+  require_multipliable_dtypes(x, weight);
+  if (bias.defined()) {
+    require<ShapeError>(bias.shape() == Shape{weight.size(0)}, "a bias of shape {} does not fit a weight of shape {}",
+                        bias.shape(), weight.shape());
+    require_same_dtype(meta_of(x), meta_of(bias));
+  }
+  const Tensor rows = product(as_rows(x), weight.t());
+  return from_rows(bias.defined() ? rows.add_(bias) : rows, without_last(x.shape(), 1));
+}
+
 }  // namespace
 
-Tensor matmul(const Tensor& a, const Tensor& b) {
+Tensor matmul(const Tensor& left, const Tensor& right) {
+  const Tensor a = autocast_down(left);
+  const Tensor b = autocast_down(right);
   const Shape batch = in_context("matmul", [&] {
     require<ShapeError>(a.dim() > 0 && b.dim() > 0 && a.size(-1) == b.size(b.dim() == 1 ? 0 : -2),
                         "cannot multiply {} by {}", a.shape(), b.shape());
@@ -100,18 +116,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return in_context("linear", [&] {
-    require<ShapeError>(x.dim() > 0 && weight.dim() == 2 && x.size(-1) == weight.size(1),
-                        "an input of shape {} does not fit a weight of shape {}", x.shape(), weight.shape());
-    require_multipliable_dtypes(x, weight);
-    if (bias.defined()) {
-      require<ShapeError>(bias.shape() == Shape{weight.size(0)}, "a bias of shape {} does not fit a weight of shape {}",
-                          bias.shape(), weight.shape());
-      require_same_dtype(meta_of(x), meta_of(bias));
-    }
-    const Tensor rows = product(as_rows(x), weight.t());
-    return from_rows(bias.defined() ? rows.add_(bias) : rows, without_last(x.shape(), 1));
-  });
+  return in_context("linear", [&] { return affine(autocast_down(x), autocast_down(weight), autocast_down(bias)); });
 }
 
 }  // namespace oneflow

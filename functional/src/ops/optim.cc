@@ -1,5 +1,7 @@
 #include "oneflow/functional/internal/optim.h"
 
+#include <algorithm>
+
 #include "dispatch/dispatch.h"
 #include "global/relayout.h"
 #include "oneflow/functional/creation.h"
@@ -9,80 +11,111 @@
 namespace oneflow::detail {
 namespace {
 
-/// Its inputs are a parameter, its gradient and its velocity, for each parameter in turn.
-struct Sgd final : Functor {
-  static constexpr size_t kPerParameter = 3;
-  SgdParams params;
+/// Its inputs are these for each parameter in turn.
+enum Input : uint8_t { kParameter, kGrad, kFirstMoment, kSecondMoment, kSteps, kPerParameter };
+
+struct Step final : Functor {
+  std::span<const StepGroup> groups;
+  PoolVector<size_t> group_ends;  ///< Counted in the parameters that take part.
   PoolVector<bool> is_first_step;
 
-  explicit Sgd(const SgdRule& rule)
-      : params{rule.lr, rule.momentum, rule.dampening, rule.weight_decay, rule.nesterov} {}
-  std::string_view name() const override { return "sgd"; }
-  bool updates(size_t input) const override { return input % kPerParameter != 1; }
+  explicit Step(std::span<const StepGroup> all) : groups(all) {}
+  std::string_view name() const override { return std::holds_alternative<SgdParams>(groups[0].rule) ? "sgd" : "adam"; }
+  bool updates(size_t input) const override { return input % kPerParameter != kGrad; }
 
   void infer(Metas in, Results /*out*/) const override {
     for (size_t first = 0; first < in.size(); first += kPerParameter) {
       require_floating(in[first].dtype);
-      const Meta* velocity = in.find(first + 2);
-      if (!velocity) continue;
-      require<ShapeError>(velocity->shape == in[first].shape, "a parameter has changed its shape from {} to {}",
-                          velocity->shape, in[first].shape);
+      const Meta* moment = in.find(first + kFirstMoment);
+      if (!moment) continue;
+      require<ShapeError>(moment->shape == in[first].shape, "a parameter has changed its shape from {} to {}",
+                          moment->shape, in[first].shape);
     }
   }
 
   void launch(const Kernels& kernels, Locals in, Outputs /*out*/) const override {
-    PoolVector<SgdOperands> operands;
+    PoolVector<StepOperands> operands;
     operands.reserve(is_first_step.size());
     for (size_t first = 0; first < in.size(); first += kPerParameter) {
-      operands.push_back({&in[first], &in[first + 1], in.find(first + 2), is_first_step[first / kPerParameter]});
+      operands.push_back({&in[first],
+                          &in[first + kGrad],
+                          {in.find(first + kFirstMoment), in.find(first + kSecondMoment)},
+                          in.find(first + kSteps),
+                          is_first_step[first / kPerParameter]});
     }
-    kernels.optim.sgd(params, operands);
+    for (size_t group = 0, begin = 0; group < groups.size(); begin = group_ends[group++]) {
+      const auto own = std::span(operands).subspan(begin, group_ends[group] - begin);
+      const auto* sgd = std::get_if<SgdParams>(&groups[group].rule);
+      sgd ? kernels.optim.sgd(*sgd, own) : kernels.optim.adam(std::get<AdamParams>(groups[group].rule), own);
+    }
   }
 };
 
-/// The velocity of a parameter that its module may since have cast, moved or spread over ranks.
-Tensor follow(const Tensor& velocity, const Tensor& parameter) {
-  if (!parameter.is_global()) return velocity.full_tensor().to(parameter.device()).to(parameter.dtype());
+/// A moment of a parameter that its module may since have cast, moved or spread over ranks.
+Tensor follow(const Tensor& moment, const Tensor& parameter) {
+  if (!moment.defined()) return empty_like(parameter);
+  if (!parameter.is_global()) return moment.full_tensor().to(parameter.device()).to(parameter.dtype());
   const auto& [placement, sbps] = layout_of(parameter);
-  if (!velocity.is_global()) return distribute(velocity.to(parameter.dtype()), placement, sbps);
-  return velocity.to(parameter.dtype()).to_global(placement, sbps);
+  if (!moment.is_global()) return distribute(moment.to(parameter.dtype()), placement, sbps);
+  return moment.to(parameter.dtype()).to_global(placement, sbps);
 }
 
-// A gradient and a velocity have their parameter's layout and the step is linear in all three, so under any SBP it is
-// the same step on the shards. One call can thus take parameters of many layouts.
+/// The tensors that a step of `parameter` writes.
+ParameterState next_state(const Tensor& parameter, const ParameterState& state, const StepGroup& group) {
+  if (const auto* sgd = std::get_if<SgdParams>(&group.rule)) {
+    return {{sgd->momentum != 0 ? follow(state.moments[0], parameter) : Tensor(), Tensor()}, {}};
+  }
+  require<PlacementError>(std::ranges::none_of(parameter.sbp(), &Sbp::is_partial_sum),
+                          "a parameter cannot be a partial sum, since the step is not linear");
+  const Device device = local_of(parameter).device();
+  return {{follow(state.moments[0], parameter), follow(state.moments[1], parameter)},
+          state.steps.defined() ? state.steps.to(device) : zeros({}, {.device = device})};
+}
+
+// A gradient and the moments have their parameter's layout, so the step is the same on the shards. One call can thus
+// take parameters of many layouts.
 Tensor shard_of(const Tensor& x) { return x.is_global() ? make_tensor(local_of(x)) : x; }
+
+bool has_no_share(const Tensor& parameter) { return parameter.is_global() && local_of(parameter).numel() == 0; }
 
 }  // namespace
 
-void sgd_step(std::span<const Tensor> parameters, std::span<Tensor> velocities, const SgdRule& rule) {
-  Sgd functor(rule);
-  PoolVector<Tensor> updated(parameters.size());
+void optimizer_step(std::span<const Tensor> parameters, std::span<ParameterState> states,
+                    std::span<const StepGroup> groups) {
+  Step functor(groups);
+  PoolVector<ParameterState> next(parameters.size());
   PoolVector<const Tensor*> inputs;
-  inputs.reserve(Sgd::kPerParameter * parameters.size());
+  inputs.reserve(kPerParameter * parameters.size());
   PoolVector<Tensor> shards;
   shards.reserve(inputs.capacity());
-  for (size_t position = 0; position < parameters.size(); ++position) {
-    const Tensor& parameter = parameters[position];
-    const Tensor& velocity = velocities[position];
-    const Tensor grad = parameter.grad();
-    if (!grad.defined()) continue;
-    if (parameter.is_global()) in_context("sgd", [&] { require_write_lands(*impl_of(parameter).global); });
-    if (rule.momentum != 0)
-      updated[position] = velocity.defined() ? follow(velocity, parameter) : empty_like(parameter);
-    if (parameter.is_global() && local_of(parameter).numel() == 0) continue;
-    for (const Tensor* operand : std::array<const Tensor*, 3>{&parameter, &grad, &updated[position]}) {
-      inputs.push_back(operand->defined() ? &shards.emplace_back(shard_of(*operand)) : nullptr);
+  size_t position = 0;
+  for (const StepGroup& group : groups) {
+    for (const size_t end = position + group.count; position < end; ++position) {
+      const Tensor& parameter = parameters[position];
+      const Tensor grad = parameter.grad();
+      if (!grad.defined()) continue;
+      in_context(functor.name(), [&] {
+        if (parameter.is_global()) require_write_lands(*impl_of(parameter).global);
+        next[position] = next_state(parameter, states[position], group);
+      });
+      if (has_no_share(parameter)) continue;
+      const auto& [moments, steps] = next[position];
+      for (const Tensor* operand : InputList{&parameter, &grad, &moments[0], &moments[1], &steps}) {
+        inputs.push_back(operand->defined() ? &shards.emplace_back(shard_of(*operand)) : nullptr);
+      }
+      functor.is_first_step.push_back(!states[position].moments[0].defined());
     }
-    functor.is_first_step.push_back(!velocity.defined());
+    functor.group_ends.push_back(functor.is_first_step.size());
   }
   dispatch(functor, nullptr, inputs, {});
-  for (size_t position = 0; position < parameters.size(); ++position) {
+  for (position = 0; position < parameters.size(); ++position) {
     const Tensor& parameter = parameters[position];
-    // A rank without a share must see the same versions as the others.
-    if (parameter.is_global() && local_of(parameter).numel() == 0 && parameter.grad().defined()) {
+    // A rank without a share must see the same versions and counts as the others.
+    if (has_no_share(parameter) && parameter.grad().defined()) {
       local_of(parameter).storage->bump_version();
+      if (next[position].steps.defined()) next[position].steps.add_(1);
     }
-    if (updated[position].defined()) velocities[position] = std::move(updated[position]);
+    if (next[position].moments[0].defined()) states[position] = std::move(next[position]);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "dispatch/dispatch.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/unary.h"
+#include "ops/autocast.h"
 #include "ops/dims.h"
 #include "ops/dtypes.h"
 #include "ops/gather.h"
@@ -155,13 +156,15 @@ Tensor truth(std::string_view name, Kind kind, const Tensor& x, const Dims& dims
 }  // namespace
 
 Tensor sum(const Tensor& x, const Dims& dims, bool keepdim) {
-  return call(Reduce("sum", Kind::sum, dims, keepdim), {&x});
+  const Tensor terms = autocast_up(x);
+  return call(Reduce("sum", Kind::sum, dims, keepdim), {&terms});
 }
 Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {
   return call(Reduce("mean", Kind::mean, dims, keepdim), {&x});
 }
 Tensor prod(const Tensor& x, const Dims& dims, bool keepdim) {
-  return call(Reduce("prod", Kind::prod, dims, keepdim), {&x});
+  const Tensor terms = autocast_up(x);
+  return call(Reduce("prod", Kind::prod, dims, keepdim), {&terms});
 }
 Tensor amax(const Tensor& x, const Dims& dims, bool keepdim) {
   return call(Reduce("amax", Kind::amax, dims, keepdim), {&x});

@@ -5,6 +5,7 @@
 #include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/creation.h"
+#include "ops/autocast.h"
 #include "ops/binary_functor.h"
 
 namespace oneflow {
@@ -80,11 +81,23 @@ class Unary final : public Functor {
   const Definition* definition_;
 };
 
+/// Whether the results soon leave the range of float16, or the precision of bfloat16.
+constexpr bool needs_float32(UnaryOp op) {
+  using enum UnaryOp;
+  return op == square || op == reciprocal || op == rsqrt || op == exp || op == expm1 || op == log || op == log1p;
+}
+
+Tensor unary(const Definition& definition, const Tensor& x) {
+  if (!needs_float32(definition.op) || !autocasts(x)) return call(Unary(definition), {&x});
+  const Tensor wide = x.to(float32);
+  return call(Unary(definition), {&wide});
+}
+
 }  // namespace
 
 #define ONEFLOW_DEFINE_UNARY(op, ...)                         \
   constexpr Definition k_##op{UnaryOp::op, #op, __VA_ARGS__}; \
-  Tensor op(const Tensor& x) { return call(Unary(k_##op), {&x}); }
+  Tensor op(const Tensor& x) { return unary(k_##op, x); }
 
 #define ONEFLOW_FROM_INPUT(dx) Keeps::input, [](const Tensor& dy, const Tensor& x) { return dx; }
 #define ONEFLOW_FROM_OUTPUT(dx) Keeps::output, [](const Tensor& dy, const Tensor& y) { return dx; }

@@ -147,7 +147,7 @@ TEST(Resume, AnOptimiserRefusesAStateThatDoesNotFit) {
     EXPECT_ERROR(sgd.load_state_dict(state), CheckpointError, cause);
   };
   expect_refused("param_groups.0.params.1", 1, "for 2 parameters, not 1");
-  expect_refused("param_groups.1.lr", 1, "several parameter groups");
+  expect_refused("param_groups.1.lr", 1, "it has 2 parameter groups, not 1");
   expect_refused("param_groups.0.maximize", true, "maximize=True");
   expect_refused("param_groups.0.momentum", -1, "momentum is -1");
   EXPECT_ERROR(SGD({leaf({1, 2})}).load_state_dict(good), CheckpointError, "has shape (1,), but parameter 0 has (2,)");

@@ -9,7 +9,7 @@
 namespace oneflow {
 
 /// The product of matrices, of vectors, or of batches whose leading dims broadcast.
-ONEFLOW_API Tensor matmul(const Tensor& a, const Tensor& b);
+ONEFLOW_API Tensor matmul(const Tensor& left, const Tensor& right);
 
 /// x times the transpose of `weight` (out, in), plus `bias` (out) if it is defined.
 ONEFLOW_API Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});

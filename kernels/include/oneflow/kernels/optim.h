@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <span>
 
@@ -7,25 +8,39 @@
 
 namespace oneflow::detail {
 
-/// Tensors of one shape and floating dtype, with any strides.
-struct SgdOperands {
+/// One parameter's tensors, with any strides. All but `steps` have one shape and floating dtype.
+struct StepOperands {
   const LocalTensor* parameter;
   const LocalTensor* grad;
-  const LocalTensor* velocity;  ///< Null without momentum.
-  bool is_first_step;           ///< The velocity holds nothing yet, and starts as the gradient.
+  std::array<const LocalTensor*, 2> moments;  ///< Null where the rule keeps none.
+  const LocalTensor* steps;                   ///< A float32 count that the kernel advances first, or null.
+  bool is_first_step;                         ///< The moments and the count hold nothing yet.
 };
 
+/// A captured step reads it again on each replay.
+using SharedRate = std::shared_ptr<const double>;
+
 struct SgdParams {
-  std::shared_ptr<const double> lr;  ///< A captured step reads it again on each replay.
+  SharedRate lr;
   double momentum = 0;
   double dampening = 0;
   double weight_decay = 0;
   bool nesterov = false;
 };
 
+struct AdamParams {
+  SharedRate lr;
+  double beta1;
+  double beta2;
+  double eps;
+  double weight_decay;
+  bool decouples_decay;
+};
+
+/// Each updates every parameter and its moments in one pass over them.
 struct OptimKernels {
-  /// Updates every parameter and velocity in one pass over them.
-  void (*sgd)(const SgdParams&, std::span<const SgdOperands>);
+  void (*sgd)(const SgdParams&, std::span<const StepOperands>);
+  void (*adam)(const AdamParams&, std::span<const StepOperands>);
 };
 
 }  // namespace oneflow::detail

@@ -26,12 +26,13 @@ class PlainConv final : public ConvAlgorithm<double> {
   void weight_grad(const ConvShape&, const double* dy, const double* x, double* dweight) const override;
 };
 
-/// Takes any shape.
-class OnednnConv final : public ConvAlgorithm<float> {
+/// Takes any shape, in float or, where onednn_multiplies_bfloat16(), in BFloat16.
+template <class T = float>
+class OnednnConv final : public ConvAlgorithm<T> {
  public:
-  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
-  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
-  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+  void forward(const ConvShape&, const T* x, const T* weight, const T* bias, T* y) const override;
+  void input_grad(const ConvShape&, const T* dy, const T* weight, T* dx) const override;
+  void weight_grad(const ConvShape&, const T* dy, const T* x, T* dweight) const override;
 };
 
 /// Matrix products that read their windows in place. Takes no groups and no dilation.

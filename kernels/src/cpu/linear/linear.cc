@@ -16,6 +16,8 @@ namespace {
 
 bool is_narrow(const LocalTensor& tensor) { return compute_dtype(tensor.dtype) != tensor.dtype; }
 
+bool is_native_bfloat16(const LocalTensor& tensor) { return tensor.dtype == bfloat16 && onednn_multiplies_bfloat16(); }
+
 // `tensor`, or a float32 copy with its order of dims if it holds 16-bit floats.
 LocalTensor widened(const LocalTensor& tensor) {
   if (!is_narrow(tensor)) return tensor;
@@ -42,6 +44,7 @@ LocalTensor batched(LocalTensor matrix) {
 }
 
 void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
+  if (is_native_bfloat16(out)) return onednn_matmul(batched(a), batched(b), batched(out));
   write_widened(out, [&](const LocalTensor& target) {
     const auto multiply = target.dtype == float32 ? onednn_matmul : plain_matmul;
     multiply(batched(widened(a)), batched(widened(b)), batched(target));
@@ -72,6 +75,9 @@ template <class Run>
 void convolve(const ConvShape& shape, ConvPass pass, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
               const Run& run) {
   if (out.dtype == float64) return run(PlainConv(), a.data<double>(), b.data<double>(), out.data<double>());
+  if (is_native_bfloat16(out)) {
+    return run(OnednnConv<BFloat16>(), a.data<BFloat16>(), b.data<BFloat16>(), out.data<BFloat16>());
+  }
   write_widened(out, [&](const LocalTensor& target) {
     const auto with = [&](const ConvAlgorithm<float>& algorithm) {
       run(algorithm, widened(a).data<float>(), widened(b).data<float>(), target.data<float>());
@@ -89,7 +95,9 @@ void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& w
   const ConvShape shape = shape_of(params, x.shape, weight.shape, y.shape);
   convolve(shape, ConvPass::forward, x, weight, y,
            [&]<class T>(const ConvAlgorithm<T>& algorithm, const T* a, const T* b, T* out) {
-             algorithm.forward(shape, a, b, bias ? widened(*bias).template data<T>() : nullptr, out);
+             if (!bias) return algorithm.forward(shape, a, b, nullptr, out);
+             algorithm.forward(shape, a, b, (bias->dtype == dtype_of<T> ? *bias : widened(*bias)).template data<T>(),
+                               out);
            });
 }
 

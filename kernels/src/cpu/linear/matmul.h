@@ -6,7 +6,10 @@
 
 namespace oneflow::detail::cpu {
 
-/// For float32.
+/// Whether the CPU has instructions for that, and may use them. Without them, widening to float32 is faster.
+bool onednn_multiplies_bfloat16();
+
+/// For float32, and for bfloat16 on such a CPU.
 void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
 
 /// For float64 and integers, which oneDNN lacks. Integers wrap.

@@ -12,6 +12,7 @@
 #include "oneflow/core/internal/allocator.h"
 #include "oneflow/core/internal/cached.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/cpu_isa.h"
 
 namespace oneflow::detail::cpu {
 namespace {
@@ -19,7 +20,13 @@ namespace {
 using Desc = dnnl::memory::desc;
 using Tag = dnnl::memory::format_tag;
 
-constexpr auto kFloat = dnnl::memory::data_type::f32;
+// Keys hold a dtype as wide as their other members, so that they have no padding.
+dnnl::memory::data_type type_of(int64_t dtype) {
+  return static_cast<DType>(dtype) == bfloat16 ? dnnl::memory::data_type::bf16 : dnnl::memory::data_type::f32;
+}
+
+template <class T>
+constexpr auto kKeyOf = static_cast<int64_t>(dtype_of<T>);
 
 // Never destroyed, since a thread's plans may outlive the statics.
 const dnnl::engine& engine() {
@@ -96,6 +103,7 @@ enum class Pass : int64_t { forward, forward_with_bias, input_grad, weight_grad 
 struct ConvKey {
   ConvShape shape;
   Pass pass;
+  int64_t dtype;
   int64_t threads = omp_get_max_threads();
 };
 
@@ -107,13 +115,14 @@ struct ConvPlan {
 
 ConvPlan plan_conv(const ConvKey& key) {
   const auto& [batch, in_channels, out_channels, groups, y, x] = key.shape;
-  const Desc input({batch, in_channels, y.input, x.input}, kFloat, Tag::nhwc);
-  const Desc output({batch, out_channels, y.output, x.output}, kFloat, Tag::nhwc);
-  const Desc bias = key.pass == Pass::forward_with_bias ? Desc({out_channels}, kFloat, Tag::x) : Desc();
+  const auto type = type_of(key.dtype);
+  const Desc input({batch, in_channels, y.input, x.input}, type, Tag::nhwc);
+  const Desc output({batch, out_channels, y.output, x.output}, type, Tag::nhwc);
+  const Desc bias = key.pass == Pass::forward_with_bias ? Desc({out_channels}, type, Tag::x) : Desc();
   dnnl::memory::dims sizes = {out_channels / groups, in_channels / groups, y.kernel, x.kernel};
   if (groups > 1) sizes.insert(sizes.begin(), groups);
-  const Desc ours(sizes, kFloat, groups > 1 ? Tag::gohwi : Tag::ohwi);
-  const Desc any(sizes, kFloat, Tag::any);
+  const Desc ours(sizes, type, groups > 1 ? Tag::gohwi : Tag::ohwi);
+  const Desc any(sizes, type, Tag::any);
   const dnnl::memory::dims strides = {y.stride, x.stride};
   const dnnl::memory::dims gaps = {y.dilation - 1, x.dilation - 1};
   const dnnl::memory::dims padding = {y.padding, x.padding};
@@ -145,7 +154,7 @@ ConvPlan plan_conv(const ConvKey& key) {
 // A network has three plans for each distinct layer, and all must stay.
 constexpr size_t kConvPlans = 1024;
 
-void apply_weight(const ConvKey& key, const float* source, const float* weight, const float* bias, float* target) {
+void apply_weight(const ConvKey& key, const void* source, const void* weight, const void* bias, void* target) {
   translating_errors([&] {
     const ConvPlan& plan = cached<plan_conv, kConvPlans>(key);
     const Scratch<std::byte> blocked(plan.weight_bytes);
@@ -155,7 +164,8 @@ void apply_weight(const ConvKey& key, const float* source, const float* weight, 
   });
 }
 
-void gather_strided_pixels(const ConvShape& shape, const float* x, float* target) {
+template <class T>
+void gather_strided_pixels(const ConvShape& shape, const T* x, T* target) {
   const int64_t channels = shape.in_channels;
   parallel_for(shape.batch * shape.y.output, grain_for(shape.x.output * channels), [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
@@ -175,18 +185,21 @@ struct Matrices {
   int64_t columns;
   int64_t transposed;
 
-  Desc describe() const { return {{count, rows, columns}, kFloat, transposed ? Tag::acb : Tag::abc}; }
+  Desc describe(int64_t dtype) const {
+    return {{count, rows, columns}, type_of(dtype), transposed ? Tag::acb : Tag::abc};
+  }
 };
 
 struct MatmulKey {
   Matrices a;
   Matrices b;
+  int64_t dtype;
   int64_t threads = omp_get_max_threads();
 };
 
 Step plan_matmul(const MatmulKey& key) {
   const Matrices out = {std::max(key.a.count, key.b.count), key.a.rows, key.b.columns, false};
-  return {describer<dnnl::matmul>()(key.a.describe(), key.b.describe(), out.describe()),
+  return {describer<dnnl::matmul>()(key.a.describe(key.dtype), key.b.describe(key.dtype), out.describe(key.dtype)),
           {DNNL_ARG_SRC, DNNL_ARG_WEIGHTS, DNNL_ARG_DST}};
 }
 
@@ -197,7 +210,7 @@ Matrices make_dense(LocalTensor& tensor, bool may_share) {
   std::swap(flipped.shape[1], flipped.shape[2]);
   std::swap(flipped.strides[1], flipped.strides[2]);
   if (!tensor.is_contiguous() && !flipped.is_contiguous()) {
-    const LocalTensor dense = LocalTensor::empty(Meta::contiguous(tensor.shape, float32));
+    const LocalTensor dense = LocalTensor::empty(Meta::contiguous(tensor.shape, tensor.dtype));
     copy(tensor, dense);
     tensor = dense;
   }
@@ -206,38 +219,50 @@ Matrices make_dense(LocalTensor& tensor, bool may_share) {
 
 }  // namespace
 
-void OnednnConv::forward(const ConvShape& shape, const float* x, const float* weight, const float* bias,
-                         float* y) const {
-  apply_weight({shape, bias ? Pass::forward_with_bias : Pass::forward}, x, weight, bias, y);
+template <class T>
+void OnednnConv<T>::forward(const ConvShape& shape, const T* x, const T* weight, const T* bias, T* y) const {
+  apply_weight({shape, bias ? Pass::forward_with_bias : Pass::forward, kKeyOf<T>}, x, weight, bias, y);
 }
 
-void OnednnConv::input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) const {
-  apply_weight({shape, Pass::input_grad}, dy, weight, nullptr, dx);
+template <class T>
+void OnednnConv<T>::input_grad(const ConvShape& shape, const T* dy, const T* weight, T* dx) const {
+  apply_weight({shape, Pass::input_grad, kKeyOf<T>}, dy, weight, nullptr, dx);
 }
 
-void OnednnConv::weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) const {
+template <class T>
+void OnednnConv<T>::weight_grad(const ConvShape& shape, const T* dy, const T* x, T* dweight) const {
   // oneDNN 2.6 overruns its own buffer when it gathers the pixels of a strided 1x1 layer with few channels.
   if (shape.taps() == 1 && shape.y.padding == 0 && shape.x.padding == 0 && (shape.y.stride > 1 || shape.x.stride > 1)) {
     ConvShape dense = shape;
     dense.y = {shape.y.output, shape.y.output};
     dense.x = {shape.x.output, shape.x.output};
-    const Scratch<float> pixels(dense.in_pixels() * shape.in_channels);
+    const Scratch<T> pixels(dense.in_pixels() * shape.in_channels);
     gather_strided_pixels(shape, x, pixels.data());
     return weight_grad(dense, dy, pixels.data(), dweight);
   }
   translating_errors([&] {
-    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad});
+    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad, kKeyOf<T>});
     const Scratch<std::byte> blocked(plan.weight_bytes);
     plan.convolve.run({dy, x, blocked.data()});
     plan.reorder.run({blocked.data(), dweight});
   });
 }
 
+template class OnednnConv<float>;
+template class OnednnConv<BFloat16>;
+
+bool onednn_multiplies_bfloat16() {
+  // oneDNN numbers an instruction set with the bits of all that it includes.
+  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
+  static const bool has_them = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
+  return has_them && cpu_isa() == CpuIsa::avx512;
+}
+
 void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
   LocalTensor left = a;
   LocalTensor right = b;
   // One operand must keep the batch, which oneDNN does not take from the output.
-  const MatmulKey key = {make_dense(left, b.strides[0] != 0), make_dense(right, true)};
+  const MatmulKey key = {make_dense(left, b.strides[0] != 0), make_dense(right, true), static_cast<int64_t>(out.dtype)};
   translating_errors([&] { cached<plan_matmul>(key).run({left.bytes(), right.bytes(), out.bytes()}); });
 }
 

@@ -3,30 +3,46 @@
 #include "cuda/device/access.cuh"
 #include "cuda/runtime/capture.h"
 #include "cuda/tables.h"
-#include "oneflow/kernels/scalar/sgd.h"
+#include "oneflow/kernels/scalar/updates.h"
 
 namespace oneflow::detail::gpu {
 namespace {
 
-/// The step of many parameters. Their table goes with the launch, which takes up to 32 KB of arguments.
-template <class T>
-struct Sgd {
-  static constexpr int kCapacity = 256;
+/// Parameters in one launch. Their table goes with it, and a launch takes up to 32 KB of arguments.
+constexpr int kCapacity = 256;
+
+/// The counts live on the GPU, so that a replay advances them. Many blocks read each, so it is a launch of its own.
+struct CountSteps {
+  static_assert(kCapacity <= kThreads);
+
+  float* steps[kCapacity] = {};
+  bool is_first_step[kCapacity] = {};
+
+  __device__ void operator()() const {
+    if (float* count = steps[threadIdx.x]) *count = is_first_step[threadIdx.x] ? 1 : *count + 1;
+  }
+};
+
+template <class T, class Update>
+struct Step {
   static constexpr int kCount = kPackSize<T>;
   static constexpr int64_t kPerBlock = int64_t{4} * kThreads * kCount;
 
   struct Entry {
     T* parameter;
     const T* grad;
-    T* velocity;  ///< Null without momentum.
+    T* first;  ///< The moments and the count are null where the rule keeps none.
+    T* second;
+    const float* steps;
     int64_t size;
     unsigned first_block;
     bool is_first_step;
     bool is_aligned;
   };
 
-  scalar::SgdUpdate<T> rule;
-  const double* replayed_lr;  ///< Takes the place of the rule's in a graph.
+  Update rule;
+  double lr;
+  const double* replayed_lr;  ///< Takes its place in a graph.
   int count = 0;
   Entry entries[kCapacity] = {};
 
@@ -40,26 +56,28 @@ struct Sgd {
   }
 
   template <int kWidth>
-  __device__ static void step(const scalar::SgdUpdate<T>& update, const Entry& entry, int64_t first, int64_t end) {
+  __device__ static void step(const Update& update, const Entry& entry, int64_t begin, int64_t end) {
     using Values = Pack<T, kWidth>;
-    for (int64_t at = first + threadIdx.x * kWidth; at < end; at += kThreads * kWidth) {
+    for (int64_t at = begin + threadIdx.x * kWidth; at < end; at += kThreads * kWidth) {
       Values parameter = Values::load(entry.parameter + at);
       const Values grad = Values::load(entry.grad + at);
-      Values velocity = entry.velocity && !entry.is_first_step ? Values::load(entry.velocity + at) : grad;
-      for (int i = 0; i < kWidth; ++i) update(parameter[i], grad[i], velocity[i], entry.is_first_step);
+      Values first = entry.first && !entry.is_first_step ? Values::load(entry.first + at) : grad;
+      Values second = entry.second && !entry.is_first_step ? Values::load(entry.second + at) : grad;
+      for (int i = 0; i < kWidth; ++i) update(parameter[i], grad[i], first[i], second[i], entry.is_first_step);
       parameter.store(entry.parameter + at);
-      if (entry.velocity) velocity.store(entry.velocity + at);
+      if (entry.first) first.store(entry.first + at);
+      if (entry.second) second.store(entry.second + at);
     }
   }
 
   __device__ void operator()() const {
-    scalar::SgdUpdate<T> update = rule;
-    if (replayed_lr) update.lr = static_cast<Compute<T>>(*replayed_lr);
     const Entry entry = entry_of_block();
-    const int64_t first = (blockIdx.x - entry.first_block) * kPerBlock;
-    const int64_t end = first + kPerBlock < entry.size ? first + kPerBlock : entry.size;
-    const int64_t packed_end = entry.is_aligned ? end - end % kCount : first;
-    step<kCount>(update, entry, first, packed_end);
+    Update update = rule;
+    update.begin(replayed_lr ? *replayed_lr : lr, entry.steps ? *entry.steps : 0);
+    const int64_t begin = (blockIdx.x - entry.first_block) * kPerBlock;
+    const int64_t end = begin + kPerBlock < entry.size ? begin + kPerBlock : entry.size;
+    const int64_t packed_end = entry.is_aligned ? end - end % kCount : begin;
+    step<kCount>(update, entry, begin, packed_end);
     step<1>(update, entry, packed_end, end);
   }
 };
@@ -82,55 +100,75 @@ class Copies {
   std::list<std::pair<LocalTensor, const LocalTensor*>> copies_;
 };
 
-template <class T>
-void step_those_of_type(const Queue& queue, const SgdParams& params, const double* replayed_lr,
-                        std::span<const SgdOperands> all) {
-  Sgd<T> kernel{scalar::SgdUpdate<T>(params), replayed_lr};
+void count_steps(const Queue& queue, std::span<const StepOperands> all) {
+  for (size_t begin = 0; begin < all.size() && all[0].steps; begin += kCapacity) {
+    CountSteps kernel;
+    for (size_t i = begin; i < std::min(begin + kCapacity, all.size()); ++i) {
+      kernel.steps[i - begin] = queue.write<float>(all[i].steps);
+      kernel.is_first_step[i - begin] = all[i].is_first_step;
+    }
+    launch(queue, 1, 1, kernel);
+  }
+}
+
+template <class T, class Update>
+void step_those_of_type(const Queue& queue, Step<T, Update> kernel, std::span<const StepOperands> all) {
   int64_t blocks = 0;
   const auto flush = [&] {
     launch(queue, std::exchange(blocks, 0), 1, kernel);
     kernel.count = 0;
   };
   Copies copies;
-  for (const auto& [parameter, grad, velocity, is_first_step] : all) {
+  for (const auto& [parameter, grad, moments, steps, is_first_step] : all) {
     if (parameter->dtype != dtype_of<T> || parameter->numel() == 0) continue;
     const Meta layout = Meta::like(*parameter, parameter->dtype);
-    T* values = queue.write<T>(copies.as(layout, *parameter, true));
+    const auto written = [&](const LocalTensor* tensor) {
+      return tensor ? queue.write<T>(copies.as(layout, *tensor, true)) : nullptr;
+    };
+    T* values = written(parameter);
     const T* slopes = queue.read<T>(copies.as(layout, *grad, false));
-    T* speeds = velocity ? queue.write<T>(copies.as(layout, *velocity, true)) : nullptr;
+    T* first = written(moments[0]);
+    T* second = written(moments[1]);
+    const bool are_aligned = is_aligned(values) && is_aligned(slopes) && is_aligned(first) && is_aligned(second);
     kernel.entries[kernel.count++] = {values,
                                       slopes,
-                                      speeds,
+                                      first,
+                                      second,
+                                      queue.read<float>(steps),
                                       layout.numel(),
                                       static_cast<unsigned>(blocks),
                                       is_first_step,
-                                      is_aligned(values) && is_aligned(slopes) && is_aligned(speeds)};
-    blocks += ceil_div(layout.numel(), Sgd<T>::kPerBlock);
-    if (kernel.count == Sgd<T>::kCapacity) flush();
+                                      are_aligned};
+    blocks += ceil_div(layout.numel(), kernel.kPerBlock);
+    if (kernel.count == kCapacity) flush();
   }
   flush();
   copies.write_back();
 }
 
-void sgd(const SgdParams& params, std::span<const SgdOperands> all) {
+template <template <class> class Update, class Params>
+void step(const Params& params, std::span<const StepOperands> all) {
   if (all.empty()) return;
   const Queue queue(all[0].parameter->device());
   unsigned dtypes = 0;
-  for (const SgdOperands& operands : all) {
-    if (operands.velocity && operands.is_first_step)
+  for (const StepOperands& operands : all) {
+    if (operands.moments[0] && operands.is_first_step)
       refuse_in_capture("starts the momentum; give it an eager run first");
     dtypes |= 1U << static_cast<int>(operands.parameter->dtype);
   }
   Capture* capture = active_capture();
   const double* replayed_lr = capture ? capture->parameter<double>([lr = params.lr] { return *lr; }) : nullptr;
+  count_steps(queue, all);
   for (const DType dtype : {float16, bfloat16, float32, float64}) {
     if ((dtypes >> static_cast<int>(dtype) & 1U) == 0) continue;
-    visit_floating(dtype, [&]<class T>() { step_those_of_type<T>(queue, params, replayed_lr, all); });
+    visit_floating(dtype, [&]<class T>() {
+      step_those_of_type(queue, Step<T, Update<T>>{Update<T>(params), *params.lr, replayed_lr}, all);
+    });
   }
 }
 
 }  // namespace
 
-OptimKernels optim_kernels() { return {sgd}; }
+OptimKernels optim_kernels() { return {step<scalar::SgdUpdate>, step<scalar::AdamUpdate>}; }
 
 }  // namespace oneflow::detail::gpu

@@ -14,14 +14,15 @@
 
 namespace oneflow::optim {
 
-/// Changes an optimiser's learning rate. Call step() after the optimiser's, once for each epoch or each batch.
+/// Changes the learning rate of each of an optimiser's groups. Call step() after the optimiser's, once for each epoch
+/// or each batch.
 class ONEFLOW_API LRScheduler {
  public:
   virtual ~LRScheduler() = default;
 
   virtual void step();
-  /// The rate that it last set.
-  double get_last_lr() const { return last_lr_; }
+  /// The rate that it last set. Throws IndexError if there is no such group.
+  double get_last_lr(size_t group = 0) const;
   /// The steps taken.
   int64_t last_epoch() const { return last_epoch_; }
 
@@ -39,21 +40,22 @@ class ONEFLOW_API LRScheduler {
   LRScheduler(LRScheduler&&) = default;
   LRScheduler& operator=(LRScheduler&&) = default;
 
-  /// The rate for last_epoch(), given the one before.
-  virtual double next_lr(double lr) const = 0;
+  /// The rate for last_epoch(), given the one before and the group's initial one.
+  virtual double next_lr(double lr, double base_lr) const = 0;
   /// Checks `state`, and changes nothing itself.
   virtual Commit prepare_load(const StateDict& state);
-  /// Goes to epoch 0, from the rate `lr`.
-  virtual void start(double lr);
-
-  double base_lr() const { return base_lr_; }
+  /// Goes to epoch 0, from the current rates.
+  virtual void start();
 
  private:
   friend class SequentialLR;
 
-  std::shared_ptr<detail::LearningRate> rate_;
-  double base_lr_;
-  double last_lr_;
+  void restart();
+  void note_rates();
+
+  detail::LearningRates rates_;
+  std::vector<double> base_lrs_;
+  std::vector<double> last_lrs_;
   int64_t last_epoch_ = 0;
   int64_t step_count_ = 1;
 };
@@ -69,7 +71,7 @@ class ONEFLOW_API StepLR final : public LRScheduler {
   StateDict state_dict() const override;
 
  private:
-  double next_lr(double lr) const override;
+  double next_lr(double lr, double base_lr) const override;
   Commit prepare_load(const StateDict& state) override;
 
   int64_t step_size_;
@@ -87,7 +89,7 @@ class ONEFLOW_API CosineAnnealingLR final : public LRScheduler {
   StateDict state_dict() const override;
 
  private:
-  double next_lr(double lr) const override;
+  double next_lr(double lr, double base_lr) const override;
   Commit prepare_load(const StateDict& state) override;
 
   int64_t t_max_;
@@ -107,7 +109,7 @@ class ONEFLOW_API LinearLR final : public LRScheduler {
   StateDict state_dict() const override;
 
  private:
-  double next_lr(double lr) const override;
+  double next_lr(double lr, double base_lr) const override;
   Commit prepare_load(const StateDict& state) override;
 
   LinearLROptions options_;
@@ -135,9 +137,9 @@ class ONEFLOW_API SequentialLR final : public LRScheduler {
   StateDict state_dict() const override;
 
  private:
-  double next_lr(double lr) const override { return lr; }
+  double next_lr(double lr, double /*base_lr*/) const override { return lr; }
   Commit prepare_load(const StateDict& state) override;
-  void start(double lr) override;
+  void start() override;
   size_t current() const;
 
   std::vector<Part> schedulers_;

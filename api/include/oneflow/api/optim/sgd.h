@@ -17,20 +17,20 @@ struct SGDOptions {
 /// Stochastic gradient descent by PyTorch's formulas, in one fused pass over the parameters.
 class ONEFLOW_API SGD : public Optimizer {
  public:
-  /// Throws ValueError for no parameters, one that is repeated or no leaf, or an option out of range.
   explicit SGD(std::vector<Tensor> parameters, const SGDOptions& options = {});
-  SGD(SGD&&) = default;
-  SGD& operator=(SGD&&) = default;
+  template <class = void>  // A template, so that empty braces are not ambiguous.
+  explicit SGD(const std::vector<ParamGroup>& groups, const SGDOptions& options = {}) : SGD("SGD", groups, options) {}
 
   void step() override;
-  void zero_grad() override;
   StateDict state_dict() const override;
   void load_state_dict(const StateDict& state) override;
 
  private:
-  std::vector<Tensor> parameters_;
-  std::vector<Tensor> momentum_buffers_;
-  SGDOptions options_;  // But for its lr.
+  static constexpr StateNames kNames = {{"momentum_buffer", ""}, ""};
+
+  SGD(std::string_view name, const std::vector<ParamGroup>& groups, const SGDOptions& options);
+
+  std::vector<SGDOptions> options_;  // Of each group, but for its lr.
 };
 
 }  // namespace oneflow::optim

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "oneflow/functional/tensor.h"
+
+namespace oneflow::detail {
+
+/// The gradients of those that have one.
+std::vector<Tensor> gradients_of(const std::vector<Tensor>& parameters);
+
+/// The sum of `measure(gradient)` over one or more gradients, as a local tensor on the first one's device.
+Tensor total_over(const std::vector<Tensor>& gradients, const std::function<Tensor(const Tensor&)>& measure);
+
+}  // namespace oneflow::detail
