@@ -41,7 +41,7 @@ target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_me
 
 # These use the library as its users do.
 oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
-oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
+oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 oneflow_test(global_tests SOURCES global/*.cc LIBRARIES oneflow)
 include(ranks/tests.cmake)
 if(ONEFLOW_BUILD_TOOLS)

@@ -64,6 +64,50 @@ TEST_F(Cuda, ACapturedStepRepeatsTheEagerOnesBitForBit) {
   EXPECT_EQ(train(kGpu, true), train(kGpu, false));
 }
 
+TEST_F(Cuda, AdamWWithClippingStepsAsOnTheCpuAlsoWhenCaptured) {
+  const auto run = [](Device device, bool captured) {
+    manual_seed(4);
+    nn::Linear model(5, 3);
+    model.to(device);
+    optim::AdamW optimizer({{.params = {model.weight}}, {.params = {model.bias}, .lr = 0.3}}, {.lr = 0.1});
+    const Tensor inputs = randn({4, 5}).to(device);
+    const auto step = [&] {
+      optimizer.zero_grad();
+      sum(square(model(inputs))).backward();
+      nn::clip_grad_norm_(model.parameters(), 1);
+      optimizer.step();
+    };
+    std::optional<cuda::Graph> graph;
+    if (captured) graph.emplace(step);
+    for (int steps = 0; steps < 5; ++steps) graph ? graph->run() : step();
+    return values(cat({model.weight.flatten(), model.bias}));
+  };
+  EXPECT_THAT(run(kGpu, false), near(run(Device(), false), 1e-5));
+  EXPECT_EQ(run(kGpu, true), run(kGpu, false));
+}
+
+TEST_F(Cuda, PinnedBatchesTrainUnderAutocastAsOnTheCpu) {
+  const auto run = [](Device device) {
+    manual_seed(5);
+    Training training(device);
+    optim::GradScaler scaler({.init_scale = 128});
+    Values losses;
+    const data::TensorDataset rows(randn({8, 3, 16, 16}), arange(8) % 5);
+    for (const data::Batch& batch : data::DataLoader(rows, {.batch_size = 4, .pin_memory = true})) {
+      EXPECT_TRUE(batch.inputs.is_pinned());
+      const Autocast autocast(float16);
+      const Tensor loss =
+          cross_entropy(training.model(batch.inputs.to(device, {.non_blocking = true})), batch.targets.to(device));
+      scaler.scale(loss).backward();
+      EXPECT_TRUE(scaler.step(training.optimizer));
+      scaler.update();
+      losses.push_back(loss.item<double>());
+    }
+    return losses;
+  };
+  EXPECT_THAT(run(kGpu), near(run(Device()), 0x1p-8));
+}
+
 TEST_F(Cuda, ResNet18GivesTheCpusLossAndGradients) {
   models::ResNet model = models::resnet18({.num_classes = 4});
   model.to(float64);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 
 #include "data/pixels.h"
@@ -20,7 +21,15 @@ struct Decoded {
   int orientation;  ///< kUpright unless the options ask for EXIF.
 };
 
-Decoded decode_jpeg(Bytes bytes, const data::DecodeOptions& options);
+/// Says which part of an image of that size is wanted.
+using WindowChoice = std::function<Window(Size2d)>;
+
+/// The part that `choose` picks, once the image is upright; all of it if that is empty. As little else as possible is
+/// decoded. The IoError names the path.
+Pixels read_pixels(const std::filesystem::path& path, const data::DecodeOptions& options, const WindowChoice& choose);
+
+/// An upright image comes back cropped as `choose` says, and any other whole.
+Decoded decode_jpeg(Bytes bytes, const data::DecodeOptions& options, const WindowChoice& choose);
 Decoded decode_png(Bytes bytes, const data::DecodeOptions& options);
 
 /// Refuses the size that a header states, if it is over the limits.

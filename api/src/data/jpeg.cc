@@ -94,8 +94,8 @@ class Decompressor {
 
 void read_rgb(Decompressor& jpeg, const Pixels& pixels) {
   jpeg.run([&] {
-    while (jpeg.info.output_scanline < jpeg.info.output_height) {
-      uint8_t* row = pixels.row(jpeg.info.output_scanline);
+    for (int64_t y = 0; y < pixels.height; ++y) {
+      uint8_t* row = pixels.row(y);
       jpeg_read_scanlines(&jpeg.info, &row, 1);
     }
   });
@@ -116,20 +116,42 @@ void read_cmyk(Decompressor& jpeg, const Pixels& pixels) {
   }
 }
 
+/// Makes the decoder pass over what it can of all that is outside `wanted`, and returns what it will give.
+Window narrow_to(Decompressor& jpeg, const Window& wanted) {
+  // Colour is interpolated from neighbours up to 4 pixels away, which the decoder lacks at the sides of its region.
+  constexpr int64_t kMargin = 4;
+  const int64_t first = std::max<int64_t>(wanted.left - kMargin, 0);
+  const int64_t end = std::min<int64_t>(wanted.left + wanted.width + kMargin, jpeg.info.output_width);
+  auto left = static_cast<JDIMENSION>(first);
+  auto width = static_cast<JDIMENSION>(end - first);
+  jpeg.run([&] {
+    jpeg_crop_scanline(&jpeg.info, &left, &width);
+    if (wanted.top > 0) jpeg_skip_scanlines(&jpeg.info, static_cast<JDIMENSION>(wanted.top));
+  });
+  return {wanted.top, left, wanted.height, width};
+}
+
 }  // namespace
 
-Decoded decode_jpeg(Bytes bytes, const data::DecodeOptions& options) {
+Decoded decode_jpeg(Bytes bytes, const data::DecodeOptions& options, const WindowChoice& choose) {
   Decompressor jpeg;
   jpeg.read_header(bytes, options.apply_exif);
   const Size2d size(jpeg.info.image_height, jpeg.info.image_width);
   require_decodable(size, options);
+  const int orientation = jpeg.exif.empty() ? kUpright : exif_orientation(jpeg.exif);
+  const Window whole = {0, 0, size.height, size.width};
+  const Window wanted = choose && orientation == kUpright ? choose(size) : whole;
 
   const bool is_cmyk = jpeg.info.num_components == 4;
   jpeg.info.out_color_space = is_cmyk ? JCS_CMYK : JCS_RGB;
   jpeg.run([&] { jpeg_start_decompress(&jpeg.info); });
-  const Pixels pixels = Pixels::allocate(size);
+  // A file without its end marker may be cut off, and whether that shows must not depend on the window.
+  const bool has_end = bytes[bytes.size() - 2] == 0xFF && bytes.back() == JPEG_EOI;
+  const Window decoded = choose && has_end && !jpeg.info.progressive_mode ? narrow_to(jpeg, wanted) : whole;
+  const Pixels pixels = Pixels::allocate({decoded.height, decoded.width});
   (is_cmyk ? read_cmyk : read_rgb)(jpeg, pixels);
-  return {pixels, jpeg.exif.empty() ? kUpright : exif_orientation(jpeg.exif)};
+  return {pixels.crop({wanted.top - decoded.top, wanted.left - decoded.left, wanted.height, wanted.width}),
+          orientation};
 }
 
 }  // namespace oneflow::detail

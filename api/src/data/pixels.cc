@@ -1,5 +1,6 @@
 #include "data/pixels.h"
 
+#include "oneflow/api/data/image.h"
 #include "oneflow/core/internal/check.h"
 #include "oneflow/functional/creation.h"
 
@@ -15,6 +16,7 @@ Pixels Pixels::allocate(Size2d size) {
 }
 
 Pixels Pixels::of(const Tensor& image) {
+  require<PlacementError>(!image.is_global(), "expected a local image, got a global tensor");
   const Shape shape = image.shape();
   require<ShapeError>(shape.size() == 3 && shape[0] == kChannels && image.numel() > 0,
                       "expected a non-empty image of shape (3, H, W), got {}", shape);
@@ -27,6 +29,20 @@ Pixels Pixels::of(const Tensor& image) {
   Pixels copy = allocate({shape[1], shape[2]});
   copy.owner.copy_(image);
   return copy;
+}
+
+Pixels Pixels::copy_of(const Tensor& image) {
+  Pixels copy = allocate(of(image).size());
+  copy.owner.copy_(image);
+  return copy;
+}
+
+void require_output_size(Size2d size) {
+  using data::kMaxImagePixels, data::kMaxImageSide;
+  require<ValueError>(size.height > 0 && size.width > 0, "the output's size must be positive, got {}", size);
+  require<ValueError>(
+      size.height <= kMaxImageSide && size.width <= kMaxImageSide && size.height * size.width <= kMaxImagePixels,
+      "an output of size {} is over the limit of {} pixels, or {} a side", size, kMaxImagePixels, kMaxImageSide);
 }
 
 }  // namespace oneflow::detail

@@ -28,6 +28,8 @@ struct Pixels {
   static Pixels allocate(Size2d size);
   /// Checks that `image` is one, and copies it only if its layout is another.
   static Pixels of(const Tensor& image);
+  /// The same, but always a copy as allocate() makes it.
+  static Pixels copy_of(const Tensor& image);
 
   uint8_t* row(int64_t y) const { return data + y * row_stride; }
   Size2d size() const { return {height, width}; }
@@ -36,6 +38,9 @@ struct Pixels {
     return {owner, row(window.top) + window.left * kChannels, window.height, window.width, row_stride};
   }
 };
+
+/// Throws ValueError unless an image of that size may be made.
+void require_output_size(Size2d size);
 
 /// An uninitialised (3, H, W) tensor with the channels innermost.
 Tensor empty_image(Size2d size, DType dtype);

@@ -1,9 +1,9 @@
 #include "oneflow/api/data/transforms.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "data/pixels.h"
+#include "data/normalizer.h"
+#include "data/recipes.h"
 #include "data/resample.h"
 #include "oneflow/api/data/image.h"
 #include "oneflow/core/internal/check.h"
@@ -12,15 +12,12 @@ namespace oneflow::data {
 namespace {
 
 using detail::in_context;
-using detail::kChannels;
+using detail::Normalizer;
 using detail::Pixels;
 using detail::require;
 
 Pixels allocate_output(Size2d size) {
-  require<ValueError>(size.height > 0 && size.width > 0, "the output's size must be positive, got {}", size);
-  require<ValueError>(
-      size.height <= kMaxImageSide && size.width <= kMaxImageSide && size.height * size.width <= kMaxImagePixels,
-      "an output of size {} is over the limit of {} pixels, or {} a side", size, kMaxImagePixels, kMaxImageSide);
+  detail::require_output_size(size);
   return Pixels::allocate(size);
 }
 
@@ -60,29 +57,6 @@ Pixels scale_and_crop(const Pixels& source, Size2d scaled, Size2d crop, Interpol
   return output;
 }
 
-Tensor to_normalized(const Pixels& source, const Rgb& mean, const Rgb& std) {
-  // A table costs less than the two divisions that give torchvision's very bits.
-  float table[kChannels][256];
-  for (int64_t channel = 0; channel < kChannels; ++channel) {
-    const auto shift = static_cast<float>(mean[channel]);
-    const auto spread = static_cast<float>(std[channel]);
-    require<ValueError>(std::isfinite(shift), "mean must be finite, got {}", mean[channel]);
-    require<ValueError>(std::isfinite(spread) && spread > 0, "std must be positive and finite, got {}", std[channel]);
-    for (int level = 0; level < 256; ++level)
-      table[channel][level] = (static_cast<float>(level) / 255 - shift) / spread;
-  }
-
-  Tensor result = detail::empty_image(source.size(), float32);
-  auto* out = result.data_ptr<float>();
-  for (int64_t y = 0; y < source.height; ++y) {
-    const uint8_t* in = source.row(y);
-    for (int64_t x = 0; x < source.width; ++x) {
-      for (const auto& levels : table) *out++ = levels[*in++];
-    }
-  }
-  return result;
-}
-
 }  // namespace
 
 Tensor resize(const Tensor& image, Size2d size, Interpolation interpolation) {
@@ -103,17 +77,42 @@ Tensor center_crop(const Tensor& image, Size2d size) {
   });
 }
 
+Tensor crop(const Tensor& image, int64_t top, int64_t left, Size2d size) {
+  return in_context("crop", [&] {
+    const Pixels source = Pixels::of(image);
+    const Pixels output = allocate_output(size);
+    require<IndexError>(
+        top >= 0 && left >= 0 && top <= source.height - size.height && left <= source.width - size.width,
+        "{} pixels from ({}, {}) on do not lie in an image of size {}", size, top, left, source.size());
+    resample(source, source.size(), top, left, Interpolation::nearest, output);
+    return output.owner;
+  });
+}
+
 Tensor normalize(const Tensor& image, const Rgb& mean, const Rgb& std) {
-  return in_context("normalize", [&] { return to_normalized(Pixels::of(image), mean, std); });
+  return in_context("normalize", [&] { return Normalizer(mean, std)(Pixels::of(image)); });
 }
 
 Tensor preprocess(const Tensor& image, const PreprocessOptions& options) {
   return in_context("preprocess", [&] {
-    const Pixels source = Pixels::of(image);
-    const Size2d scaled = with_shorter_side(source.size(), options.size);
-    return to_normalized(scale_and_crop(source, scaled, options.crop, options.interpolation), options.mean,
-                         options.std);
+    const Pixels centre = scaled_centre(Pixels::of(image), options);
+    return Normalizer(options.mean, options.std)(centre);
   });
 }
 
 }  // namespace oneflow::data
+
+namespace oneflow::detail {
+
+void check_recipe(const data::PreprocessOptions& options) {
+  data::with_shorter_side(1, options.size);
+  require_output_size(options.crop);
+  [[maybe_unused]] const Normalizer checked(options.mean, options.std);
+}
+
+Pixels scaled_centre(const Pixels& source, const data::PreprocessOptions& options) {
+  return data::scale_and_crop(source, data::with_shorter_side(source.size(), options.size), options.crop,
+                              options.interpolation);
+}
+
+}  // namespace oneflow::detail

@@ -27,6 +27,9 @@ ONEFLOW_API Tensor resize_shorter_side(const Tensor& image, int64_t size,
 /// The middle of the image, padded with black where it is smaller than `size`.
 ONEFLOW_API Tensor center_crop(const Tensor& image, Size2d size);
 
+/// The part of that size from (`top`, `left`) on. Throws IndexError unless it lies inside the image.
+ONEFLOW_API Tensor crop(const Tensor& image, int64_t top, int64_t left, Size2d size);
+
 /// (image / 255 - mean) / std, in float32. Throws ValueError unless `mean` is finite and `std` finite and positive.
 ONEFLOW_API Tensor normalize(const Tensor& image, const Rgb& mean, const Rgb& std);
 
