@@ -24,6 +24,7 @@ target_compile_definitions(process_tests PRIVATE ONEFLOW_COMMAND="$<TARGET_FILE:
                                                  ONEFLOW_RANK_PROBE="$<TARGET_FILE:rank_probe>")
 
 add_test(NAME two_hosts COMMAND sh ${CMAKE_CURRENT_LIST_DIR}/processes/two_hosts.sh $<TARGET_FILE:oneflow_command>
-                                $<TARGET_FILE:rank_tests> $<TARGET_FILE:rank_probe>)
+                                $<TARGET_FILE:rank_tests> $<TARGET_FILE:rank_probe>
+                                ${PROJECT_SOURCE_DIR}/tests/data/images/rgb.png)
 set_tests_properties(two_hosts PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(rank_tests rank_tests_processes process_tests two_hosts PROPERTIES TIMEOUT 300)

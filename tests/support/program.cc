@@ -5,13 +5,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <system_error>
 
 #include "support/files.h"
 
 namespace oneflow::testing {
 
-ProgramResult run_program(std::vector<std::string> arguments) {
+ProgramResult run_program(std::vector<std::string> arguments, const Interruption& interruption) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (std::string& argument : arguments) argv.push_back(argument.data());
@@ -32,7 +33,10 @@ ProgramResult run_program(std::vector<std::string> arguments) {
   if (error != 0) throw std::system_error(error, std::generic_category(), arguments[0]);
 
   int status = 0;
-  waitpid(child, &status, 0);
+  for (bool is_pending = interruption.signal != 0; waitpid(child, &status, is_pending ? WNOHANG : 0) == 0;) {
+    is_pending = read_file(err).find(interruption.cue) == std::string::npos;
+    is_pending ? usleep(1000) : kill(child, interruption.signal);
+  }
   return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), read_file(out), read_file(err)};
 }
 

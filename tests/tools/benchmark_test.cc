@@ -50,6 +50,12 @@ TEST(Benchmark, ReallyTrainsFusedOrNot) {
   EXPECT_NEAR(unfused["loss"].get<double>(), first["loss"].get<double>(), 1e-3);
 }
 
+TEST(Benchmark, TrainsInBfloat16) {
+  const auto line = json_lines({"--batch", "1", "--times", "2", "--dtype", "bfloat16"}).at(0);
+  EXPECT_EQ(line["dtype"], "bfloat16");
+  EXPECT_LT(line["loss"].get<double>(), std::log(1000));
+}
+
 TEST(Benchmark, TrainsOnTwoRanksAndPrintsOnce) {
   const ProgramResult result = benchmark({"--batch", "1", "--times", "1", "--warmup", "0", "--world-size", "2"});
   EXPECT_EQ(result.status, 0) << result.err;

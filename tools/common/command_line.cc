@@ -2,8 +2,7 @@
 
 #include <iostream>
 
-#include "oneflow/core/cuda.h"
-#include "oneflow/core/memory.h"
+#include "common/stop_signal.h"
 #include "oneflow/core/runtime.h"
 
 namespace oneflow::tools {
@@ -20,16 +19,13 @@ int run_command(CLI::App& app, int argc, char** argv, const std::function<void()
   } catch (const CLI::ParseError& error) {
     std::cerr << app.get_name() << ": " << error.what() << " (see --help)\n";
     return 2;
+  } catch (const Stopped& stop) {
+    if (*stop.what() != '\0') std::cerr << app.get_name() << ": " << stop.what() << '\n';
+    return 128 + stop.signal;
   } catch (const std::exception& error) {
     std::cerr << app.get_name() << ": " << error.what() << '\n';
     return 1;
   }
-}
-
-Device choose_device(const std::string& name) {
-  const Device device = name == "auto" ? Device(cuda::is_available() ? "cuda" : "cpu") : Device(name);
-  memory_stats(device);  // Throws now, with the reason, if the device cannot be used.
-  return device;
 }
 
 }  // namespace oneflow::tools

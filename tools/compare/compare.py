@@ -6,7 +6,9 @@ from pathlib import Path
 import checkpoint
 import dtensor
 import libtorch
+import loader
 import resnet50
+import training
 
 SUITES = {
     "resnet50": resnet50.compare,
@@ -14,6 +16,9 @@ SUITES = {
     "ops": libtorch.compare_ops,
     "compile": libtorch.compare_compiling,
     "checkpoint": checkpoint.compare,
+    "loader": loader.compare,
+    "train": training.compare_from_scratch,
+    "fine-tune": training.compare_fine_tuning,
 }
 
 
@@ -33,6 +38,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     parser.add_argument("--rounds", type=positive, default=3, help="runs of each contender (default: 3)")
     parser.add_argument("--world-size", type=positive, help="ranks for boxing (default: 2), or to train with DDP")
+    parser.add_argument("--dtype", choices=["float32", "bfloat16"], default="float32", help="for resnet50 and train")
     step = parser.add_argument_group("for resnet50, as in resnet50_benchmark")
     step.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="cuda also times CUDA graphs")
     step.add_argument("--batch", type=batch_sizes, default=[16, 8, 4, 2, 1])

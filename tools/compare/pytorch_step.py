@@ -46,12 +46,16 @@ def measure(arguments: argparse.Namespace) -> None:
     images = torch.randn(arguments.batch, 3, 224, 224, device=device).contiguous(memory_format=layout)
     labels = torch.randint(1000, (arguments.batch,), device=device)
 
+    def forward() -> torch.Tensor:
+        with torch.autocast(device, torch.bfloat16, arguments.dtype == "bfloat16", cache_enabled=not arguments.graph):
+            return torch.nn.functional.cross_entropy(model(images), labels)
+
     def eager_step() -> torch.Tensor:
         if arguments.forward_only:
             with torch.no_grad():
-                return torch.nn.functional.cross_entropy(model(images), labels)
+                return forward()
         optimizer.zero_grad()
-        loss = torch.nn.functional.cross_entropy(model(images), labels)
+        loss = forward()
         loss.backward()
         optimizer.step()
         return loss.detach()
@@ -77,6 +81,7 @@ def measure(arguments: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", required=True)
+    parser.add_argument("--dtype", required=True)
     parser.add_argument("--batch", type=int, required=True)
     parser.add_argument("--times", type=int, required=True)
     parser.add_argument("--warmup", type=int, required=True)

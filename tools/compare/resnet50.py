@@ -61,10 +61,11 @@ def compare(arguments: argparse.Namespace) -> None:
     for batch in arguments.batch:
         times = arguments.times or max(IMAGES_PER_RUN[device] // batch, LEAST_STEPS)
         flags = [f"--batch={batch}", f"--times={times}", f"--warmup={arguments.warmup}", f"--threads={threads}"]
-        flags += [f"--device={device}"]
+        flags += [f"--device={device}", f"--dtype={arguments.dtype}"]
         flags += ["--forward-only"] * arguments.forward_only
         flags += [f"--world-size={ranks}"] if ranks else []
-        print(f"ResNet50, input_shape=[{batch}, 3, 224, 224], {arguments.rounds} rounds of {times} steps", flush=True)
+        work = f"ResNet50 {arguments.dtype}, input_shape=[{batch}, 3, 224, 224]"
+        print(f"{work}, {arguments.rounds} rounds of {times} steps", flush=True)
         contenders = {
             OURS: partial(measure, device, [*ours, *flags]),
             "PyTorch as installed": partial(measure, device, [*theirs, *flags]),

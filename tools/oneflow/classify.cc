@@ -12,9 +12,9 @@
 #include <span>
 #include <system_error>
 
-#include "common/command_line.h"
-#include "common/weights.h"
+#include "common/device.h"
 #include "labels.h"
+#include "pretrained.h"
 
 namespace oneflow::tools {
 namespace {
@@ -43,48 +43,13 @@ void check_logits_path(const fs::path& path, const ClassifyOptions& options) {
   if (path.has_parent_path() && !fs::is_directory(path.parent_path(), absent)) refuse("is in a folder that is missing");
 }
 
-int64_t class_count(const StateDict& weights, const std::string& path) {
-  if (!weights.contains("fc.weight")) {
-    throw CheckpointError(
-        fmt::format(R"("{}" has no fc.weight, so it is not a ResNet under torchvision's or timm's names)", path));
-  }
-  // No ResNet has fewer features, and the bound keeps a small file from asking for a huge model.
-  constexpr int64_t kMinFeatures = 512;
-  const Shape shape = weights.at("fc.weight").shape();
-  if (shape.size() != 2 || shape[0] == 0 || shape[1] < kMinFeatures) {
-    throw CheckpointError(
-        fmt::format(R"(fc.weight in "{}" has shape {}, not a ResNet's (classes, features))", path, to_string(shape)));
-  }
-  return shape[0];
-}
-
-struct Classifier {
-  models::ResNet model;
-  int64_t classes;
-};
-
-Classifier load_classifier(const ClassifyOptions& options) {
-  const StateDict weights =
-      load_weights(options.weights, {"conv1.weight", "layer4.0.conv1.weight", "fc.weight", "fc.bias"});
-  const int64_t classes = class_count(weights, options.weights);
-  models::ResNet model = models::resnet(options.model, {.num_classes = classes});
-  try {
-    model.load_state_dict(weights);
-  } catch (CheckpointError& error) {
-    error.add_context(fmt::format(R"("{}" does not fit {} (--model chooses another))", options.weights, options.model));
-    throw;
-  }
-  model.eval();
-  return {std::move(model), classes};
-}
-
 // Decoding a camera's photograph takes longer than classifying it, so the threads share that too.
 Tensor read_batch(std::span<const std::string> paths, const ClassifyOptions& options) {
   std::vector<Tensor> images(paths.size());
   const size_t shares = std::min<size_t>(get_num_threads(), paths.size());
   const auto read_share = [&](size_t share) {
     for (size_t i = share * paths.size() / shares; i < (share + 1) * paths.size() / shares; ++i) {
-      images[i] = data::preprocess(data::read_image(paths[i], options.decode), options.preprocess).unsqueeze(0);
+      images[i] = data::preprocess(data::read_image(paths[i], options.decode), options.card.preprocess).unsqueeze(0);
     }
   };
   std::vector<std::future<void>> others;
@@ -120,12 +85,18 @@ void classify(const ClassifyOptions& options) {
   if (options.threads) set_num_threads(*options.threads);
   const Device device = choose_device(options.device);
   if (options.logits) check_logits_path(*options.logits, options);
-  auto [model, classes] = load_classifier(options);
+  models::ResNet model = load_resnet(options.card.model, options.weights);
+  model.eval();
   model.to(device);
-  const auto labels = options.labels ? read_labels(*options.labels, classes) : std::vector<std::string>();
+  const int64_t classes = model.fc.weight.size(0);
+  const auto labels = options.labels ? read_labels(*options.labels, classes) : options.card.classes;
+  if (!labels.empty() && std::ssize(labels) != classes) {
+    throw CheckpointError(fmt::format(R"("{}" names {} classes, but has weights for {}; give --labels)",
+                                      options.weights, labels.size(), classes));
+  }
 
   const NoGrad no_grad;
-  const Size2d crop = options.preprocess.crop;
+  const Size2d crop = options.card.preprocess.crop;
   const auto batch = static_cast<size_t>(std::clamp<int64_t>(kBatchPixels / (crop.height * crop.width), 1, kMaxBatch));
   std::vector<Tensor> kept;
   for (size_t first = 0; first < options.images.size(); first += batch) {

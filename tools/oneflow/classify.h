@@ -6,16 +6,17 @@
 #include <string>
 #include <vector>
 
+#include "model_card.h"
+
 namespace oneflow::tools {
 
 struct ClassifyOptions {
   std::string weights;
-  std::string model = "resnet50";
+  ModelCard card = {"resnet50"};
   std::optional<std::string> labels;
   std::optional<std::string> logits;
   std::vector<std::string> images;
   data::DecodeOptions decode;
-  data::PreprocessOptions preprocess;
   std::string device = "auto";
   std::optional<int> threads;
 };

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 
 #include "classify.h"
@@ -9,8 +8,6 @@
 
 namespace oneflow::tools {
 namespace {
-
-constexpr int64_t kMaxCrop = 4096;  // ResNet50's activations for one image of this size take a few GiB.
 
 void add_rgb_flag(CLI::App& app, const std::string& name, data::Rgb& values, const std::string& help) {
   const auto store = [&values](const std::vector<double>& given) { std::ranges::copy(given, values.begin()); };
@@ -22,9 +19,6 @@ void add_rgb_flag(CLI::App& app, const std::string& name, data::Rgb& values, con
 }
 
 void add_image_flags(CLI::App& app, data::DecodeOptions& decode, data::PreprocessOptions& options) {
-  using data::Interpolation;
-  static const std::map<std::string, Interpolation> kInterpolations = {
-      {"nearest", Interpolation::nearest}, {"bilinear", Interpolation::bilinear}, {"bicubic", Interpolation::bicubic}};
   const auto store_crop = [&options](int64_t side) { options.crop = side; };
   const auto store_interpolation = [&options](const std::string& name) {
     options.interpolation = kInterpolations.at(name);
@@ -44,6 +38,20 @@ void add_image_flags(CLI::App& app, data::DecodeOptions& decode, data::Preproces
   app.add_flag("--apply-exif", decode.apply_exif, "Turn photographs upright as their EXIF orientation says");
 }
 
+/// `saved`, with the flags that were given in its place.
+ModelCard overridden(ModelCard saved, const ModelCard& flags, const CLI::App& command) {
+  const auto take = [&](const char* flag, auto& value, const auto& given) {
+    if (command.count(flag) > 0) value = given;
+  };
+  take("--model", saved.model, flags.model);
+  take("--size", saved.preprocess.size, flags.preprocess.size);
+  take("--crop", saved.preprocess.crop, flags.preprocess.crop);
+  take("--interpolation", saved.preprocess.interpolation, flags.preprocess.interpolation);
+  take("--mean", saved.preprocess.mean, flags.preprocess.mean);
+  take("--std", saved.preprocess.std, flags.preprocess.std);
+  return saved;
+}
+
 }  // namespace
 
 Command add_classify(CLI::App& app) {
@@ -53,15 +61,19 @@ Command add_classify(CLI::App& app) {
   command->add_option("--weights", flags->weights, "A checkpoint in any format, with torchvision's or timm's key names")
       ->required()
       ->option_text("FILE (required)");
-  command->add_option("--model", flags->model, "resnet18, resnet34, resnet50, resnet101 or resnet152")
-      ->option_text("NAME=" + flags->model);
+  command->add_option("--model", flags->card.model, "resnet18, resnet34, resnet50, resnet101 or resnet152")
+      ->option_text("NAME=" + flags->card.model);
   command->add_option("--labels", flags->labels, "Class names, one per line")->option_text("FILE");
   command->add_option("--logits", flags->logits, "Save a tensor named logits, with a row per image")
       ->option_text("OUT.safetensors");
-  add_image_flags(*command, flags->decode, flags->preprocess);
+  add_image_flags(*command, flags->decode, flags->card.preprocess);
   command->add_option("--device", flags->device, "auto, cpu or cuda")->option_text("NAME=" + flags->device);
   command->add_option("--threads", flags->threads, "CPU threads; all cores by default")->option_text("N");
-  return {command, [flags] { classify(*flags); }};
+  command->footer("Weights from `oneflow train` bring their own model, labels and preprocessing.");
+  return {command, [flags, command] {
+            if (const auto saved = read_card(flags->weights)) flags->card = overridden(*saved, flags->card, *command);
+            classify(*flags);
+          }};
 }
 
 }  // namespace oneflow::tools

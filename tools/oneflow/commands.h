@@ -13,6 +13,8 @@ struct Command {
 
 /// `oneflow classify`.
 Command add_classify(CLI::App& app);
+/// `oneflow train`.
+Command add_train(CLI::App& app);
 /// `oneflow doctor`.
 Command add_doctor(CLI::App& app);
 /// `oneflow bench`.

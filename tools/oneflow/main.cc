@@ -8,8 +8,8 @@ int main(int argc, char** argv) {
   using namespace oneflow::tools;
   CLI::App app("The command line of oneflow-mini, a small eager tensor runtime.", "oneflow");
   app.fallthrough();  // Lets --version follow a subcommand.
-  const Command commands[] = {add_classify(app), add_ckpt(app),  add_launch(app, argc, argv),
-                              add_boxing(app),   add_bench(app), add_doctor(app)};
+  const Command commands[] = {add_train(app),  add_classify(app), add_ckpt(app),  add_launch(app, argc, argv),
+                              add_boxing(app), add_bench(app),    add_doctor(app)};
   return run_command(app, argc, argv, [&] {
     for (const Command& command : commands) {
       if (command.flags->parsed()) return command.run();

@@ -5,6 +5,8 @@
 #include <numeric>
 
 #include "common/command_line.h"
+#include "common/device.h"
+#include "common/precision.h"
 #include "common/ranks.h"
 #include "oneflow/api/distributed/ranks.h"
 #include "oneflow/core/cuda.h"
@@ -46,6 +48,7 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
                                          {"peak_tensor_mib", result.peak_tensor_mib},
                                          {"world_size", distributed::get_world_size()},
                                          {"forward_only", settings.forward_only},
+                                         {"dtype", to_string(settings.dtype)},
                                          {"fused", !settings.no_fuse},
                                          {"graph", settings.graph},
                                          {"device", to_string(settings.device)},
@@ -66,6 +69,7 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
 int run(int argc, char** argv) {
   BenchmarkSettings settings;
   std::string device = "auto";
+  std::string dtype = "float32";
   std::vector<int64_t> batches = {16, 8, 4, 2, 1};
   int threads = 0;
   bool json = false;
@@ -73,6 +77,9 @@ int run(int argc, char** argv) {
   constexpr int kMost = 1000000;
   CLI::App app("Times ResNet50 training steps on random 3x224x224 images.", "resnet50_benchmark");
   app.add_option("--device", device, "auto, cpu or cuda")->capture_default_str();
+  app.add_option("--dtype", dtype, "float32, or bfloat16 under Autocast")
+      ->check(CLI::IsMember({"float32", "bfloat16"}))
+      ->capture_default_str();
   app.add_option("--batch", batches, "Batch sizes, separated by commas")
       ->delimiter(',')
       ->check(CLI::Range(1, kMost))
@@ -93,11 +100,12 @@ int run(int argc, char** argv) {
 
   const auto run_rank = [&](BenchmarkSettings own, int rank) {
     own.device = choose_device(device);
+    own.dtype = kPrecisions.at(dtype);
     if (own.graph && own.device.is_cpu()) throw ValueError("--graph needs a GPU; `oneflow doctor` says what was found");
     if (threads > 0) set_num_threads(threads);
     if (rank == 0) {
-      fmt::print(json ? stderr : stdout, "ResNet50 float32 {} on {}: {}\n", own.forward_only ? "inference" : "training",
-                 to_string(own.device), describe(own.device));
+      fmt::print(json ? stderr : stdout, "ResNet50 {} {} on {}: {}\n", dtype,
+                 own.forward_only ? "inference" : "training", to_string(own.device), describe(own.device));
       std::fflush(stdout);
     }
     for (const int64_t batch : batches) report(batch, own, measure(batch, own), json);

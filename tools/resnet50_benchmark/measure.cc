@@ -32,6 +32,7 @@ class Workload {
  public:
   Workload(int64_t batch, const BenchmarkSettings& settings)
       : forward_only_(settings.forward_only),
+        dtype_(settings.dtype),
         owner_(make_model(settings)),
         optimizer_(model_.parameters(), {.lr = 0.001, .momentum = 0.9}),
         images_(randn({batch, 3, kImageSize, kImageSize}, {.device = settings.device})),
@@ -49,20 +50,26 @@ class Workload {
   }
 
  private:
+  Tensor forward() {
+    const Autocast autocast(dtype_);
+    return cross_entropy(model_(images_), labels_);
+  }
+
   void queue_step() {
     if (forward_only_) {
       const NoGrad no_grad;
-      loss_ = cross_entropy(model_(images_), labels_);
+      loss_ = forward();
       return;
     }
     optimizer_.zero_grad();
-    const Tensor loss = cross_entropy(model_(images_), labels_);
+    const Tensor loss = forward();
     loss.backward();
     optimizer_.step();
     loss_ = loss.detach();
   }
 
   bool forward_only_;
+  DType dtype_;
   std::unique_ptr<nn::Module> owner_;
   nn::Module& model_ = *owner_;
   optim::SGD optimizer_;

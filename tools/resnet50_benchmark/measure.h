@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "oneflow/core/device.h"
+#include "oneflow/core/dtype.h"
 
 namespace oneflow::tools {
 
@@ -11,7 +12,8 @@ inline constexpr int64_t kImageSize = 224;
 
 struct BenchmarkSettings {
   Device device;
-  int times = 0;  ///< 0 picks a count that takes a few seconds.
+  DType dtype = float32;  ///< Of Autocast.
+  int times = 0;          ///< 0 picks a count that takes a few seconds.
   int warmup = 2;
   int world_size = 0;  ///< The ranks that train with DistributedDataParallel; 0 for a plain model.
   bool forward_only = false;

@@ -1,0 +1,179 @@
+#include <oneflow/oneflow.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "support/checkpoints.h"
+#include "support/idx.h"
+#include "support/program.h"
+
+namespace oneflow::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using Arguments = std::vector<std::string>;
+using ::testing::HasSubstr;
+
+std::vector<nlohmann::json> epochs_of(const ProgramResult& result) {
+  EXPECT_EQ(result.status, 0) << result.err;
+  std::vector<nlohmann::json> lines;
+  std::istringstream out(result.out);
+  for (std::string line; std::getline(out, line);) lines.push_back(nlohmann::json::parse(line));
+  return lines;
+}
+
+void expect_failure(const ProgramResult& result, const std::string& cause) {
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr(cause));
+}
+
+class Train : public ::testing::Test {
+ protected:
+  void add_class(const std::string& name, const std::string& image, int count) const {
+    fs::create_directories(data / name);
+    for (int i = 0; i < count; ++i)
+      fs::copy_file(data_path("images/" + image), data / name / (std::to_string(i) + image));
+  }
+  void add_two_classes() const {
+    add_class("noise", "noise_420.jpg", 10);
+    add_class("ramp, \"bright\"", "rgb.png", 10);
+  }
+
+  ProgramResult train(const std::string& out, const Arguments& extra, const Interruption& interruption = {},
+                      Arguments all = {}) const {
+    all.insert(all.end(), {ONEFLOW_COMMAND, "train", data.path(), "--out", runs / out, "--size", "32"});
+    all.insert(all.end(), extra.begin(), extra.end());
+    return run_program(all, interruption);
+  }
+  StateDict model(const std::string& out) const { return load(runs / out / "model.safetensors"); }
+
+  TemporaryFolder data;
+  TemporaryFolder runs;
+};
+
+TEST_F(Train, LearnsAndClassifyNeedsOnlyTheWeights) {
+  add_two_classes();
+  const auto epochs = epochs_of(train("a", {"--epochs", "4", "--batch", "4", "--json"}));
+  ASSERT_EQ(epochs.size(), 4);
+  EXPECT_EQ(epochs[3]["epoch"], 4);
+  EXPECT_EQ(epochs[3]["val_accuracy"], 1);
+  EXPECT_THAT(read_file(runs / "a/metrics.csv"),
+              ::testing::ContainsRegex("^epoch,loss,val_loss,val_accuracy,.*\n4,[^,]+,[^,]+,1,"));
+  EXPECT_THAT(read_file(runs / "a/curves.svg"), HasSubstr("validation accuracy"));
+
+  const std::string photo = data_path("images/rgb.png");
+  for (const char* name : {"a/model.safetensors", "a/checkpoint.safetensors"}) {
+    const ProgramResult result = run_program(
+        {ONEFLOW_COMMAND, "classify", "--weights", runs / name, "--logits", runs / "logits.safetensors", photo});
+    EXPECT_THAT(result.out, ::testing::ContainsRegex("%  ramp, \"bright\"\n.*%  noise\n"));
+  }
+  models::ResNet trained = models::resnet18({.num_classes = 2});
+  trained.load_state_dict(model("a"));
+  trained.eval();
+  const Tensor input = data::preprocess(data::read_image(photo), {.size = 36, .crop = 32});
+  EXPECT_TRUE(equal(load(runs / "logits.safetensors").at("logits"), trained(input.unsqueeze(0))));
+}
+
+TEST_F(Train, ResumesToTheSameBitsAfterASignal) {
+  add_two_classes();
+  for (const Arguments& way : {Arguments{"--world-size", "2"}, Arguments{"--dtype", "float16"}}) {
+    const Arguments flags = {"--epochs", "2", "--batch", "4", way[0], way[1]};
+    ASSERT_EQ(train(way[1], flags).status, 0);
+    for (const int signal : {SIGINT, SIGKILL}) {
+      const std::string out = way[1] + std::to_string(signal);
+      const ProgramResult stopped = train(out, flags, {signal, signal == SIGINT ? "batch 1/" : "Training"});
+      EXPECT_EQ(stopped.status, 128 + signal);
+      if (signal == SIGINT) {
+        EXPECT_THAT(stopped.err, HasSubstr("go on with --resume"));
+      }
+      Arguments again = signal == SIGINT ? Arguments{way[0], way[1], "--workers", "0"} : flags;
+      again.emplace_back("--resume");
+      const ProgramResult resumed = train(out, again);
+      EXPECT_THAT(resumed.err, HasSubstr(signal == SIGINT ? "Resuming" : "from the beginning"));
+      expect_same_tensors(model(out), model(way[1]));
+    }
+  }
+}
+
+TEST_F(Train, StopsAndResumesUnderTheLauncher) {
+  add_two_classes();
+  const Arguments launch = {ONEFLOW_COMMAND, "launch", "--nproc-per-node", "2"};
+  const Arguments flags = {"--epochs", "2", "--batch", "2", "--resume"};
+  ASSERT_EQ(train("whole", flags, {}, launch).status, 0);
+  EXPECT_THAT(train("parts", flags, {SIGTERM, "batch 1/"}, launch).err, HasSubstr("stopped, and saved"));
+  EXPECT_THAT(train("parts", flags, {}, launch).err, HasSubstr("Resuming"));
+  expect_same_tensors(model("parts"), model("whole"));
+}
+
+TEST_F(Train, FineTunesWithANewHeadAndMatchesValidationClassesByName) {
+  add_class("train/a", "rgb.png", 2);
+  add_class("train/b", "grey.jpg", 2);
+  add_class("train/c", "cmyk.jpg", 2);
+  add_class("val/c", "cmyk.jpg", 1);
+  const StateDict pretrained = models::resnet18({.num_classes = 5}).state_dict();
+  save(pretrained, runs / "start.pth");
+  const auto epochs = epochs_of(
+      train("a", {"--weights", runs / "start.pth", "--epochs", "1", "--lr", "0", "--dtype", "bfloat16", "--json"}));
+  EXPECT_TRUE(equal(model("a").at("conv1.weight"), pretrained.at("conv1.weight")));
+  models::ResNet tuned = models::resnet18({.num_classes = 3});
+  tuned.load_state_dict(model("a"));
+  tuned.eval();
+  const Tensor input = data::preprocess(data::read_image(data_path("images/cmyk.jpg")), {.size = 36, .crop = 32});
+  EXPECT_NEAR(epochs.at(0)["val_loss"], cross_entropy(tuned(input.unsqueeze(0)), tensor({2})).item<double>(), 1e-5);
+  add_class("val/d", "cmyk.jpg", 1);
+  expect_failure(train("b", {}), "has the class \"d\", but");
+}
+
+TEST_F(Train, TakesIdxFilesAndNeverOverwritesARun) {
+  for (const std::string split : {"train", "t10k"}) {
+    data.write(split + "-images-idx3-ubyte", idx_bytes(randint(0, 256, {5, 9, 12})));
+    data.write(split + "-labels-idx1-ubyte", idx_bytes(arange(5) % 3));
+  }
+  ASSERT_EQ(train("a", {"--epochs", "1"}).status, 0);
+  const StateDict first = model("a");
+  const auto card = nlohmann::json::parse(first.text("model_card"));
+  EXPECT_EQ(card["crop"].dump() + card["classes"].dump(), R"([9,12]["0","1","2"])");
+
+  expect_failure(train("a", {}), "holds a run already");
+  expect_failure(train("a", {"--resume", "--lr", "3"}), "has --lr 0.001953125, not 3");
+  fs::remove(runs / "a/model.safetensors");
+  EXPECT_TRUE(epochs_of(train("a", {"--resume", "--json"})).empty());
+  expect_same_tensors(model("a"), first);
+  EXPECT_EQ(epochs_of(train("a", {"--resume", "--epochs", "2", "--json"})).at(0)["epoch"], 2);
+  data.write("t10k-labels-idx1-ubyte", idx_bytes(arange(5) % 2));
+  expect_failure(train("a", {"--resume"}), "has the data 5 training and 5 validation images");
+  fs::remove(runs / "a/checkpoint.safetensors");
+  expect_failure(train("a", {"--resume"}), "model.safetensors\" would be overwritten");
+}
+
+TEST_F(Train, NamesABadImageOrSkipsIt) {
+  add_class("a", "rgb.png", 3);
+  expect_failure(train("a", {}), "has only the class \"a\"");
+  add_class("b\xE9", "grey.jpg", 2);
+  const std::string bad = data.write("b\xE9/bad.jpg", "<html>");
+  expect_failure(train("a", {}), bad);
+  const ProgramResult result = train("a", {"--epochs", "1", "--skip-unreadable", "--json"});
+  EXPECT_EQ(epochs_of(result).at(0)["skipped"], 1);
+  EXPECT_THAT(result.err, HasSubstr(bad));
+}
+
+TEST_F(Train, SaysWhenItDivergesOrCannotWrite) {
+  add_two_classes();
+  expect_failure(train("a", {"--lr", "1e6", "--batch", "2"}), "try a lower --lr");
+  runs.write("file", "");
+  expect_failure(train("file", {}), "Cannot write to --out");
+  expect_failure(train("b", {"--world-size", "9"}), "two images for each rank");
+}
+
+TEST_F(Train, BenchLoaderPrintsALineForEachWorkerCount) {
+  add_two_classes();
+  const auto lines = epochs_of(
+      run_program({ONEFLOW_COMMAND, "bench", "loader", "--workers", "1,3", data.path(), "--batches", "2", "--json"}));
+  ASSERT_EQ(lines.size(), 2);
+  EXPECT_EQ(lines[1]["workers"], 3);
+  EXPECT_GT(lines[1]["seconds_per_batch"].get<double>(), 0);
+}
+
+}  // namespace
+}  // namespace oneflow::testing

@@ -1,0 +1,66 @@
+#include "learner.h"
+
+#include <oneflow/oneflow.h>
+
+namespace oneflow::tools {
+
+Learner::Learner(models::ResNet model, Device device, DType precision)
+    : device_(device),
+      precision_(precision),
+      model_(adopt(std::move(model))),
+      optimizer_(model_->parameters(), {.momentum = 0.9, .weight_decay = 5e-4}),
+      scaler_({.enabled = precision == float16}) {}
+
+std::unique_ptr<nn::Module> Learner::adopt(models::ResNet model) {
+  model.to(device_);
+  if (distributed::get_world_size() == 1) {
+    auto alone = std::make_unique<models::ResNet>(std::move(model));
+    plain_ = alone.get();
+    return alone;
+  }
+  auto parallel = std::make_unique<nn::DistributedDataParallel<models::ResNet>>(std::move(model));
+  plain_ = &parallel->module;
+  return parallel;
+}
+
+double Learner::step(const data::Batch& batch, double lr) {
+  model_->train();
+  optimizer_.zero_grad();
+  optimizer_.set_lr(lr);
+  const Tensor loss = [&] {
+    const Autocast autocast(precision_);
+    return cross_entropy((*model_)(on_device(batch.inputs)), on_device(batch.targets));
+  }();
+  scaler_.scale(loss).backward();
+  scaler_.step(optimizer_);
+  scaler_.update();
+  return loss.item<double>() * static_cast<double>(batch.size());
+}
+
+// In float32, as `oneflow classify` will run it.
+Learner::Score Learner::evaluate(const data::Batch& batch) {
+  if (batch.size() == 0) return {};
+  const NoGrad no_grad;
+  model_->eval();
+  const Tensor logits = (*plain_)(on_device(batch.inputs));
+  const Tensor labels = on_device(batch.targets);
+  return {cross_entropy(logits, labels).item<double>() * static_cast<double>(batch.size()),
+          sum(argmax(logits, 1) == labels).item<int64_t>()};
+}
+
+StateDict Learner::state_dict() const {
+  StateDict state;
+  state.nest("model", weights());
+  state.nest("optimizer", optimizer_.state_dict());
+  if (precision_ == float16) state.nest("scaler", scaler_.state_dict());
+  return state;
+}
+
+void Learner::restore(const std::filesystem::path& checkpoint) {
+  const StateDict saved = load(checkpoint, {.src_rank = 0});
+  plain_->load_state_dict(saved.nested("model"));
+  optimizer_.load_state_dict(saved.nested("optimizer"));
+  if (precision_ == float16) scaler_.load_state_dict(saved.nested("scaler"));
+}
+
+}  // namespace oneflow::tools

@@ -1,0 +1,88 @@
+#include "plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "../model_card.h"
+#include "common/ranks.h"
+#include "oneflow/api/distributed/ranks.h"
+#include "oneflow/core/error.h"
+#include "output_folder.h"
+
+namespace oneflow::tools {
+namespace {
+
+// Batch norm needs two values of each channel, and the last layers' maps can be 1x1.
+int64_t largest_batch(const TrainingData& data) {
+  const int64_t images = data.count(data::Split::train);
+  const int ranks = distributed::get_world_size();
+  if (images < int64_t{2} * ranks) {
+    throw ValueError(fmt::format("training needs two images for each rank, but there are {} for {}", images, ranks));
+  }
+  return images / ranks;
+}
+
+Recipe new_recipe(const TrainOptions& options, const TrainingData& data) {
+  const std::optional<ModelCard> card = options.weights ? read_card(*options.weights) : std::nullopt;
+  const int64_t batch = std::min(options.batch.value_or(data.is_idx() ? 128 : 32), largest_batch(data));
+  const int ranks = distributed::get_world_size();
+  return {.model = options.model.value_or(card ? card->model : "resnet18"),
+          .dtype = options.dtype.value_or("float32"),
+          .epochs = options.epochs.value_or(10),
+          .batch = batch,
+          .size = options.size.value_or(224),
+          .seed = options.seed.value_or(0),
+          .lr = options.lr.value_or(0.05 * static_cast<double>(batch * ranks) / 128),
+          .world_size = ranks,
+          .data = data.fingerprint()};
+}
+
+Run resumed(Run run, const TrainOptions& options, const TrainingData& data) {
+  const auto require_same = [&]<class T>(std::string_view what, const T& saved, const std::optional<T>& given) {
+    if (given.value_or(saved) == saved) return;
+    throw ValueError(fmt::format(
+        R"(the run in "{}" has {} {}, not {}. To go on differently, give its model as --weights, and another --out)",
+        options.out, what, saved, given.value_or(saved)));
+  };
+  Recipe& recipe = run.recipe;
+  require_same("the data", recipe.data, std::optional(data.fingerprint()));
+  require_same("--world-size", recipe.world_size, std::optional(distributed::get_world_size()));
+  require_same("--model", recipe.model, options.model);
+  require_same("--dtype", recipe.dtype, options.dtype);
+  require_same("--batch", recipe.batch,
+               std::optional(std::min(options.batch.value_or(recipe.batch), largest_batch(data))));
+  require_same("--size", recipe.size, options.size);
+  require_same("--seed", recipe.seed, options.seed);
+  require_same("--lr", recipe.lr, options.lr);
+  recipe.epochs = options.epochs.value_or(recipe.epochs);
+  if (const int64_t begun = std::ssize(run.history) + (run.current.batches > 0 ? 1 : 0); recipe.epochs < begun) {
+    throw ValueError(
+        fmt::format(R"(the run in "{}" has reached epoch {}, which is past --epochs)", options.out, begun));
+  }
+  return run;
+}
+
+Run first_ranks_plan(const TrainOptions& options, const TrainingData& data) {
+  const OutputFolder folder(options.out);
+  if (options.resume) {
+    if (const std::optional<Run> saved = folder.saved_run()) return resumed(*saved, options, data);
+    fmt::print(stderr, "\"{}\" has no checkpoint yet, so the run starts from the beginning\n", options.out);
+  }
+  folder.require_unused();
+  return {new_recipe(options, data)};
+}
+
+}  // namespace
+
+Run plan_run(const TrainOptions& options, const TrainingData& data) {
+  const int rank = distributed::get_rank();
+  const std::string own = data.fingerprint();
+  if (const std::string first = first_ranks_text(own); own != first) {
+    throw ValueError(fmt::format(R"(the ranks' file lists differ: rank {} has {} in "{}", but rank 0 has {})", rank,
+                                 own, options.data, first));
+  }
+  return parse_run(first_ranks_text(rank == 0 ? json_text(first_ranks_plan(options, data)) : ""));
+}
+
+}  // namespace oneflow::tools
