@@ -43,7 +43,7 @@ def rand_augment_outcomes(image):
 
 def generate(data_dir: Path) -> None:
     # The dim one leaves autocontrast something to stretch.
-    sources = {"noise": noise(21, 26, 3), "dim": scene(24, 19) // 2 + noise(24, 19, 3) // 4 + 30}
+    sources = {"noise": noise(21, 26, 3), "dim": scene(24, 19) // 2 + noise(24, 19, 3) // 4 + 5}
     table = {}
     for source, pixels in sources.items():
         image = Image.fromarray(pixels)

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 
 #include <cmath>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -92,12 +91,12 @@ void expect_close(const char* name, const T* actual, const Values& expected, dou
 }
 
 /// The buffers have their exact sizes, so that a sanitizer sees any access past an end.
-template <class T>
-void check_passes(const ConvAlgorithm<T>& passes, const Problem<float>& problem, double tolerance) {
+template <class T, class Exact = float>
+void check_passes(const ConvAlgorithm<T>& passes, const Problem<Exact>& problem, double tolerance) {
   SCOPED_TRACE(describe(problem.shape));
   const auto cast = [](const Values& values) { return std::vector<T>(values.begin(), values.end()); };
   const auto check = [&](const char* name, const Values& expected, const auto& run) {
-    std::vector<T> out(expected.size(), std::numeric_limits<T>::quiet_NaN());
+    std::vector<T> out(expected.size(), T(std::nanf("")));
     run(out.data());
     expect_close(name, out.data(), expected, tolerance);
   };

@@ -7,6 +7,7 @@
 #include "cpu/linear/conv_choice.h"
 #include "cpu/tables.h"
 #include "oneflow/core/error.h"
+#include "oneflow/core/internal/cpu_isa.h"
 #include "oneflow/kernels/linear.h"
 
 namespace oneflow::detail::cpu {
@@ -21,6 +22,14 @@ ConvShape any_shape(Dice& dice) {
 TEST(CpuConv, OnednnTakesAnyShape) {
   Dice dice(1);
   for (int round = 0; round < 40; ++round) check_passes(OnednnConv(), {any_shape(dice), dice}, 1e-5);
+}
+
+TEST(CpuConv, OnednnTakesAnyShapeInBfloat16) {
+  if (cpu_isa() != CpuIsa::avx512) GTEST_SKIP() << "oneDNN runs or emulates bfloat16 only with AVX-512";
+  Dice dice(9);
+  for (int round = 0; round < 40; ++round) {
+    check_passes(OnednnConv<BFloat16>(), Problem<BFloat16>(any_shape(dice), dice), 0x1p-8);
+  }
 }
 
 TEST(CpuConv, Float64TakesAnyShape) {

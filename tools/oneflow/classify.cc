@@ -44,12 +44,13 @@ void check_logits_path(const fs::path& path, const ClassifyOptions& options) {
 }
 
 // Decoding a camera's photograph takes longer than classifying it, so the threads share that too.
-Tensor read_batch(std::span<const std::string> paths, const ClassifyOptions& options) {
+Tensor read_batch(std::span<const std::string> paths, const data::DecodeOptions& decode,
+                  const data::PreprocessOptions& preprocess) {
   std::vector<Tensor> images(paths.size());
   const size_t shares = std::min<size_t>(get_num_threads(), paths.size());
   const auto read_share = [&](size_t share) {
     for (size_t i = share * paths.size() / shares; i < (share + 1) * paths.size() / shares; ++i) {
-      images[i] = data::preprocess(data::read_image(paths[i], options.decode), options.card.preprocess).unsqueeze(0);
+      images[i] = data::preprocess(data::read_image(paths[i], decode), preprocess).unsqueeze(0);
     }
   };
   std::vector<std::future<void>> others;
@@ -85,23 +86,25 @@ void classify(const ClassifyOptions& options) {
   if (options.threads) set_num_threads(*options.threads);
   const Device device = choose_device(options.device);
   if (options.logits) check_logits_path(*options.logits, options);
-  models::ResNet model = load_resnet(options.card.model, options.weights);
+  const std::optional<ModelCard> saved = read_card(options.weights);
+  const ModelCard card = saved ? options.apply_flags(*saved) : options.card;
+  models::ResNet model = load_resnet(card.model, options.weights);
   model.eval();
   model.to(device);
   const int64_t classes = model.fc.weight.size(0);
-  const auto labels = options.labels ? read_labels(*options.labels, classes) : options.card.classes;
+  const auto labels = options.labels ? read_labels(*options.labels, classes) : card.classes;
   if (!labels.empty() && std::ssize(labels) != classes) {
     throw CheckpointError(fmt::format(R"("{}" names {} classes, but has weights for {}; give --labels)",
                                       options.weights, labels.size(), classes));
   }
 
   const NoGrad no_grad;
-  const Size2d crop = options.card.preprocess.crop;
+  const Size2d crop = card.preprocess.crop;
   const auto batch = static_cast<size_t>(std::clamp<int64_t>(kBatchPixels / (crop.height * crop.width), 1, kMaxBatch));
   std::vector<Tensor> kept;
   for (size_t first = 0; first < options.images.size(); first += batch) {
     const auto paths = std::span(options.images).subspan(first, std::min(batch, options.images.size() - first));
-    const Tensor logits = model(read_batch(paths, options).to(device)).to(Device());
+    const Tensor logits = model(read_batch(paths, options.decode, card.preprocess).to(device)).to(Device());
     for (size_t i = 0; i < paths.size(); ++i) print_top_classes(paths[i], logits[static_cast<int64_t>(i)], labels);
     if (options.logits) kept.push_back(logits);
   }

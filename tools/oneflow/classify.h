@@ -2,6 +2,7 @@
 
 #include <oneflow/oneflow.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,8 @@ namespace oneflow::tools {
 
 struct ClassifyOptions {
   std::string weights;
-  ModelCard card = {"resnet50"};
+  ModelCard card = {"resnet50"};                    ///< For weights that have none.
+  std::function<ModelCard(ModelCard)> apply_flags;  ///< To the weights' own card.
   std::optional<std::string> labels;
   std::optional<std::string> logits;
   std::vector<std::string> images;

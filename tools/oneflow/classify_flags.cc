@@ -71,7 +71,7 @@ Command add_classify(CLI::App& app) {
   command->add_option("--threads", flags->threads, "CPU threads; all cores by default")->option_text("N");
   command->footer("Weights from `oneflow train` bring their own model, labels and preprocessing.");
   return {command, [flags, command] {
-            if (const auto saved = read_card(flags->weights)) flags->card = overridden(*saved, flags->card, *command);
+            flags->apply_flags = [&](ModelCard saved) { return overridden(std::move(saved), flags->card, *command); };
             classify(*flags);
           }};
 }

@@ -103,8 +103,9 @@ void affine(const Pixels& pixels, const std::array<double, 6>& matrix, const dat
 
 void rotate(const Pixels& pixels, double degrees, const data::WarpOptions& options) {
   const double angle = std::fmod(degrees, 360) * std::numbers::pi / 180;
-  const double cos = std::cos(angle);
-  const double sin = std::sin(angle);
+  // Rounded, so that a right angle is exact and no noise decides whether an edge pixel is inside.
+  const double cos = std::round(std::cos(angle) * 1e15) / 1e15;
+  const double sin = std::round(std::sin(angle) * 1e15) / 1e15;
   const double x = static_cast<double>(pixels.width) / 2;
   const double y = static_cast<double>(pixels.height) / 2;
   affine(pixels, {cos, -sin, x - cos * x + sin * y, sin, cos, y - sin * x - cos * y}, options);

@@ -53,7 +53,7 @@ class Port {
 std::future<ProgramResult> start(Variables variables) {
   variables.insert(variables.begin(), {"/usr/bin/env", "ONEFLOW_COMM_TIMEOUT=30"});
   variables.emplace_back(ONEFLOW_RANK_PROBE);
-  return std::async(std::launch::async, run_program, std::move(variables));
+  return std::async(std::launch::async, run_program, std::move(variables), Interruption());
 }
 
 std::future<ProgramResult> start_at(const Port& port, int rank, int size, const std::string& extra = "UNUSED=") {
