@@ -24,11 +24,12 @@ TEST(CpuConv, OnednnTakesAnyShape) {
   for (int round = 0; round < 40; ++round) check_passes(OnednnConv(), {any_shape(dice), dice}, 1e-5);
 }
 
-TEST(CpuConv, OnednnTakesAnyShapeInBfloat16) {
+TEST(CpuConv, OnednnIsRightWhereItTakesBfloat16) {
   if (cpu_isa() != CpuIsa::avx512) GTEST_SKIP() << "oneDNN runs or emulates bfloat16 only with AVX-512";
   Dice dice(9);
-  for (int round = 0; round < 40; ++round) {
-    check_passes(OnednnConv<BFloat16>(), Problem<BFloat16>(any_shape(dice), dice), 0x1p-8);
+  for (int round = 0; round < 80; ++round) {
+    const ConvShape shape = any_shape(dice);
+    if (onednn_takes_in_bfloat16(shape)) check_passes(OnednnConv<BFloat16>(), Problem<BFloat16>(shape, dice), 0x1p-8);
   }
 }
 
@@ -106,6 +107,13 @@ TEST(CpuConv, TableTakesEveryFloatingType) {
     check_table<Float16>({any_shape(dice), dice}, 0x1p-11);
     check_table<BFloat16>({any_shape(dice), dice}, 0x1p-8);
   }
+}
+
+TEST(CpuConv, TableTakesAnImageNarrowerThanTheStrideInBfloat16) {
+  Dice dice(10);
+  const ConvShape shape = {2, 17, 17, 1, axis(9, 3), axis(1, 3, 2, 1)};
+  EXPECT_FALSE(onednn_takes_in_bfloat16(shape));
+  check_table<BFloat16>({shape, dice}, 0x1p-8);
 }
 
 TEST(CpuConv, TableTakesStepsFarBeyondTheImage) {

@@ -26,7 +26,14 @@ class PlainConv final : public ConvAlgorithm<double> {
   void weight_grad(const ConvShape&, const double* dy, const double* x, double* dweight) const override;
 };
 
-/// Takes any shape, in float or, where onednn_multiplies_bfloat16(), in BFloat16.
+/// oneDNN 2.6 gives wrong bfloat16 weight gradients for an image narrower than the stride, so tiny maps are kept from
+/// it.
+inline bool onednn_takes_in_bfloat16(const ConvShape& shape) {
+  const auto is_roomy = [](const ConvAxis& axis) { return axis.input >= axis.stride && axis.input >= axis.kernel; };
+  return is_roomy(shape.y) && is_roomy(shape.x);
+}
+
+/// Takes any shape in float. In BFloat16 it needs AVX-512, and is fast where onednn_multiplies_bfloat16().
 template <class T = float>
 class OnednnConv final : public ConvAlgorithm<T> {
  public:

@@ -75,7 +75,7 @@ template <class Run>
 void convolve(const ConvShape& shape, ConvPass pass, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
               const Run& run) {
   if (out.dtype == float64) return run(PlainConv(), a.data<double>(), b.data<double>(), out.data<double>());
-  if (is_native_bfloat16(out)) {
+  if (is_native_bfloat16(out) && onednn_takes_in_bfloat16(shape)) {
     return run(OnednnConv<BFloat16>(), a.data<BFloat16>(), b.data<BFloat16>(), out.data<BFloat16>());
   }
   write_widened(out, [&](const LocalTensor& target) {
