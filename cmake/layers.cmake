@@ -6,6 +6,9 @@ function(oneflow_layer name folder)
   target_include_directories(oneflow_${name} PUBLIC ${PROJECT_SOURCE_DIR}/${folder}/include
                                              PRIVATE ${PROJECT_SOURCE_DIR}/${folder}/src)
   target_link_libraries(oneflow_${name} ${ARGN})
+  # The default model calls the loader at each use of a thread_local, which is an eighth of a small op. This one needs
+  # them to stay few: dlopen() has only about 1.5 KB of static thread storage to share among all libraries.
+  target_compile_options(oneflow_${name} PRIVATE -ftls-model=initial-exec)
 endfunction()
 
 # The layers whose headers users get, but for those in a folder named internal.

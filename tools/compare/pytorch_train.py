@@ -45,7 +45,11 @@ def open_data(folder: Path, batch: int, size: int | None) -> tuple[Epoch, Epoch,
     """The training and validation batches, and how many of the first there are."""
     if size is None:
         train, test = read_idx_pair(folder, "train"), read_idx_pair(folder, "t10k")
-        return partial(idx_batches, train, batch, True), partial(idx_batches, test, batch, False), len(train[1]) // batch
+        return (
+            partial(idx_batches, train, batch, True),
+            partial(idx_batches, test, batch, False),
+            len(train[1]) // batch,
+        )
     crop = transforms.RandomResizedCrop(size, scale=(0.35, 1))
     augment = transforms.Compose([crop, transforms.RandomHorizontalFlip(), transforms.ToTensor(), NORMALIZE])
     loader = partial(torch.utils.data.DataLoader, batch_size=batch, num_workers=2, persistent_workers=True)

@@ -23,11 +23,10 @@ ONEFLOW_API void pool_free(void* block, size_t bytes) noexcept;
 void pool_release() noexcept;
 
 /// Makes `new` and `delete` of a class use the pools.
-struct ONEFLOW_API Pooled{static void * operator new(size_t bytes){return pool_allocate(bytes);
-}  // namespace oneflow::detail
-static void operator delete(void* block, size_t bytes) { pool_free(block, bytes); }
-}
-;
+struct [[gnu::visibility("default")]] Pooled {  // clang-format 19 misreads this struct with ONEFLOW_API.
+  static void* operator new(size_t bytes) { return pool_allocate(bytes); }
+  static void operator delete(void* block, size_t bytes) { pool_free(block, bytes); }
+};
 
 /// Makes a standard container use the pools.
 template <class T>
