@@ -10,6 +10,7 @@
 #include "oneflow/core/internal/check.h"
 #include "processes/control_channel.h"
 #include "processes/rendezvous.h"
+#include "processes/transfer_watch.h"
 
 namespace oneflow::detail {
 namespace {
@@ -75,7 +76,8 @@ class GlooCommunicator final : public HostCommunicator {
         timeout_(timeout),
         interface_(interface_of_host(mesh.host)),
         gloo_(connect_gloo(mesh, self, timeout)),
-        control_(self.rank, std::move(mesh.peers)) {}
+        control_(self.rank, std::move(mesh.peers)),
+        transfers_(control_) {}
 
   void exchange(const Exchange& round) override {
     const Staging staging(round, rank_, Device());
@@ -114,7 +116,7 @@ class GlooCommunicator final : public HostCommunicator {
       for (size_t index = 0; index < buffers.size(); ++index) {
         const bool is_receive = index < receives.size();
         peer = is_receive ? receives[index].peer : sends[index - receives.size()].peer;
-        is_receive ? buffers[index]->waitRecv() : buffers[index]->waitSend();
+        if (!transfers_.wait(*buffers[index], peer, is_receive)) throw_left(peer, departure_of(peer).value_or(""));
       }
     } catch (const gloo::IoException& error) {
       if (Clock::now() >= deadline) throw_timeout({&peer, 1}, timeout_);
@@ -135,6 +137,7 @@ class GlooCommunicator final : public HostCommunicator {
   std::string interface_;
   std::shared_ptr<GlooContext> gloo_;
   ControlChannel control_;
+  TransferWatch transfers_;
 };
 
 }  // namespace

@@ -94,6 +94,13 @@ TEST(Launch, TheOthersHearOfARankThatDiesOrExits) {
   EXPECT_THAT(launch_probe("exit").err, HasSubstr("rank 2 has ended"));
 }
 
+TEST(Launch, ATransferThatIsUnderWayFailsWhenItsPeerDies) {
+  for (const char* how : {"kill-in-send", "kill-in-recv"}) {
+    EXPECT_THAT(oneflow({"launch", "--nproc-per-node", "2", ONEFLOW_RANK_PROBE, how}).err,
+                HasSubstr("rank 1 has died"));
+  }
+}
+
 TEST(Launch, RefusesBadArguments) {
   const auto refuses = [](const Words& words, const std::string& message) {
     const ProgramResult result = oneflow(words);

@@ -16,12 +16,18 @@ void misbehave(const std::string& how) {
   if (how == "kill") std::raise(SIGKILL);
   if (how == "exit") std::exit(0);
   if (how == "throw") throw std::domain_error("bad batch");
-  if (how == "kill-in-transfer") {
+  if (how.starts_with("kill-in-")) {
     std::thread([] {
-      usleep(100'000);
+      usleep(300'000);
       std::raise(SIGKILL);
     }).detach();
   }
+}
+
+// A transfer this large is under way at almost any moment.
+void transfer_for_ever(int from, int to) {
+  const flow::Tensor data = flow::zeros({1 << 24});
+  while (true) dist::get_rank() == from ? dist::send(data, to) : dist::recv(data, from);
 }
 
 }  // namespace
@@ -33,6 +39,8 @@ int main(int argc, char** argv) {
     flow::spawn(how == "wrong-size" ? size + 1 : size, [&](int rank) {
       if (rank == size - 1) misbehave(how);
       while (how == "kill-in-transfer") dist::all_reduce(flow::zeros({1 << 22}));
+      if (how == "kill-in-send") transfer_for_ever(1, 0);
+      if (how == "kill-in-recv") transfer_for_ever(0, 1);
       const flow::Tensor total = flow::full({2}, rank + 1);
       dist::all_reduce(total);
       std::printf("rank %d of %d, local %d: %d\n", rank, size, dist::get_local_rank(), total[0].item<int>());
