@@ -26,9 +26,10 @@ void check_with_all_kernels(const ConvShape& shape, Dice& dice, double tolerance
 TEST(DirectConv, TakesAwkwardShapes) {
   Dice dice(1);
   for (int round = 0; round < 60; ++round) {
-    check_with_all_kernels<DirectConv>({dice.between(1, 3), dice.one_of({1, 3, 8, 17, 43}),
-                                        dice.one_of({1, 5, 16, 35, 61}), 1, random_axis(dice, 1), random_axis(dice, 1)},
-                                       dice, 3e-6);
+    check_with_all_kernels<DirectConv<>>(
+        {dice.between(1, 3), dice.one_of({1, 3, 8, 17, 43}), dice.one_of({1, 5, 16, 35, 61}), 1, random_axis(dice, 1),
+         random_axis(dice, 1)},
+        dice, 3e-6);
   }
 }
 
@@ -42,7 +43,44 @@ TEST(DirectConv, CrossesEveryKindOfBlock) {
            ConvShape{1, 99, 33, 1, axis(6, 3, 1, 1), axis(5, 3, 1, 1)},  // Blocks that straddle runs.
            ConvShape{1, 3, 24, 1, axis(37, 7, 2, 3), axis(30, 7, 2, 3)},
        }) {
-    check_with_all_kernels<DirectConv>(shape, dice, 3e-6);
+    check_with_all_kernels<DirectConv<>>(shape, dice, 3e-6);
+  }
+}
+
+constexpr Microkernels kPortableBfloat16 = make_bfloat16_microkernels<PortableTarget<Registers<64, 32>>>();
+
+// Half a unit in the last place: the sums must be rounded only once.
+void check_in_bfloat16(const ConvShape& shape, Dice& dice) {
+  ASSERT_TRUE(DirectConv<BFloat16>::takes(shape));
+  const Problem<BFloat16> problem(shape, dice);
+  for (const Microkernels* kernels : {native_bfloat16_microkernels(), &kPortableBfloat16}) {
+    if (kernels) check_passes(DirectConv<BFloat16>(*kernels), problem, 0x1p-8);
+  }
+}
+
+TEST(DirectConv, TakesAwkwardShapesInBfloat16) {
+  Dice dice(6);
+  for (int round = 0; round < 60; ++round) {
+    check_in_bfloat16({dice.between(1, 3), dice.one_of({2, 6, 16, 18, 42}), dice.one_of({2, 10, 16, 34, 62}), 1,
+                       random_axis(dice, 1), random_axis(dice, 1)},
+                      dice);
+  }
+  EXPECT_FALSE(DirectConv<BFloat16>::takes({1, 3, 16, 1, axis(4, 1), axis(4, 1)}));
+}
+
+TEST(DirectConv, CrossesEveryKindOfBlockInBfloat16) {
+  Dice dice(7);
+  for (const ConvShape& shape : {
+           ConvShape{3, 6, 20, 1, axis(35, 1), axis(33, 1)},              // An odd depth, which threads share.
+           ConvShape{1, 1090, 1070, 1, axis(3, 1), axis(5, 1)},           // Sums that outlast a block of the depth.
+           ConvShape{1, 130, 290, 1, axis(17, 1), axis(19, 1)},           // The same in the weight gradient.
+           ConvShape{1, 1026, 2, 1, axis(41, 1), axis(39, 1)},            // The same, with several blocks of rows.
+           ConvShape{1, 4, 1602, 1, axis(3, 1), axis(2, 1)},              // Many rows in the weight gradient.
+           ConvShape{2, 128, 96, 1, axis(7, 3, 2, 1), axis(8, 3, 2, 1)},  // Windows read in place.
+           ConvShape{1, 198, 34, 1, axis(6, 3, 1, 1), axis(5, 3, 1, 1)},  // Blocks that straddle runs.
+           ConvShape{1, 4, 24, 1, axis(37, 7, 2, 3), axis(30, 7, 2, 3)},
+       }) {
+    check_in_bfloat16(shape, dice);
   }
 }
 

@@ -42,16 +42,18 @@ class OnednnConv final : public ConvAlgorithm<T> {
   void weight_grad(const ConvShape&, const T* dy, const T* x, T* dweight) const override;
 };
 
-/// Matrix products that read their windows in place. Takes no groups and no dilation.
-class DirectConv final : public ConvAlgorithm<float> {
+/// Matrix products that read their windows in place. Takes no groups and no dilation. In BFloat16 it needs the kernels
+/// for that, and even numbers of channels.
+template <class T = float>
+class DirectConv final : public ConvAlgorithm<T> {
  public:
   explicit DirectConv(const Microkernels& kernels) : kernels_(kernels) {}
 
   static bool takes(const ConvShape& shape);
 
-  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
-  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
-  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+  void forward(const ConvShape&, const T* x, const T* weight, const T* bias, T* y) const override;
+  void input_grad(const ConvShape&, const T* dy, const T* weight, T* dx) const override;
+  void weight_grad(const ConvShape&, const T* dy, const T* x, T* dweight) const override;
 
  private:
   const Microkernels& kernels_;

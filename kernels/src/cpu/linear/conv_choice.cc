@@ -19,7 +19,7 @@ bool direct_pays(const ConvShape& shape, ConvPass pass) {
 }
 
 // Costs are in multiplications for each pair of channels.
-bool winograd_pays(const ConvShape& shape, ConvPass pass) {
+bool winograd_pays(const ConvShape& shape, ConvPass pass, double direct_speed) {
   // For one value of one plane.
   constexpr double kPixelTransform = 8;
   const double weight_transform = pass == ConvPass::weight_grad ? 14 : 8;
@@ -28,7 +28,16 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass) {
   const double per_tile = 1 + kPixelTransform / static_cast<double>(shape.in_channels) +
                           kPixelTransform / static_cast<double>(shape.out_channels);
   return winograd::kPlanes * (tiles * per_tile + weight_transform) <
-         9 * (static_cast<double>(shape.out_pixels()) + kWeightPacking);
+         9 * (static_cast<double>(shape.out_pixels()) + kWeightPacking) / direct_speed;
+}
+
+template <class T>
+ConvKind choose(const ConvShape& shape, ConvPass pass, ConvKind limit, double direct_speed) {
+  if (limit >= ConvKind::winograd && WinogradConv::takes(shape) && winograd_pays(shape, pass, direct_speed)) {
+    return ConvKind::winograd;
+  }
+  if (limit >= ConvKind::direct && DirectConv<T>::takes(shape) && direct_pays(shape, pass)) return ConvKind::direct;
+  return ConvKind::onednn;
 }
 
 }  // namespace
@@ -50,11 +59,12 @@ ConvKind conv_limit() {
 }
 
 ConvKind choose_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
-  if (limit >= ConvKind::winograd && WinogradConv::takes(shape) && winograd_pays(shape, pass)) {
-    return ConvKind::winograd;
-  }
-  if (limit >= ConvKind::direct && DirectConv::takes(shape) && direct_pays(shape, pass)) return ConvKind::direct;
-  return ConvKind::onednn;
+  return choose<float>(shape, pass, limit, 1);
+}
+
+ConvKind choose_bfloat16_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
+  constexpr double kDirectSpeed = 2.4;  // More than 2, since Winograd must also convert its operands and its result.
+  return choose<BFloat16>(shape, pass, limit, kDirectSpeed);
 }
 
 }  // namespace oneflow::detail::cpu

@@ -7,7 +7,7 @@
 namespace oneflow::detail::cpu {
 namespace {
 
-// A line for each position of a window that slides over the input of `y` and `x`.
+// A line for each position of a window that slides over the input of `y` and `x`. `channels` counts floats.
 Lines windows(const float* images, int64_t channels, const ConvAxis& y, const ConvAxis& x) {
   const auto is_identity = [](const ConvAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.padding == 0 && axis.input == axis.output;
@@ -44,7 +44,8 @@ bool meets_a_tap(const ConvAxis& axis, int64_t position) {
 }
 
 // A stride beyond the kernel's size skips some pixels.
-void zero_skipped_pixels(const ConvShape& shape, float* dx) {
+template <class T>
+void zero_skipped_pixels(const ConvShape& shape, T* dx) {
   if (shape.y.stride <= shape.y.kernel && shape.x.stride <= shape.x.kernel) return;
   const int64_t channels = shape.in_channels;
   const int64_t length = shape.x.input * channels;
@@ -52,17 +53,17 @@ void zero_skipped_pixels(const ConvShape& shape, float* dx) {
     for (int64_t row = begin; row < end; ++row) {
       const bool row_is_read = meets_a_tap(shape.y, row % shape.y.input);
       for (int64_t x = 0; x < shape.x.input; ++x) {
-        if (!row_is_read || !meets_a_tap(shape.x, x)) std::fill_n(dx + row * length + x * channels, channels, 0.0F);
+        if (!row_is_read || !meets_a_tap(shape.x, x)) std::fill_n(dx + row * length + x * channels, channels, T(0.0F));
       }
     }
   });
 }
 
-Product phase_product(const ConvShape& shape, int64_t top, int64_t left, const float* dy, const float* weight,
-                      float* dx) {
+Product phase_product(const ConvShape& shape, int64_t per_float, int64_t top, int64_t left, const float* dy,
+                      const float* weight, const float* dx) {
   const Phase y(shape.y, top);
   const Phase x(shape.x, left);
-  const int64_t channels = shape.in_channels;
+  const int64_t channels = shape.in_channels / per_float;
   const int64_t row = shape.x.input * channels;
   // The depth runs over (tap's y, tap's x, filter), which makes a grid of lines in the weight.
   const Lines taps = {.data = weight + (y.last_tap * shape.x.kernel + x.last_tap) * channels,
@@ -76,49 +77,64 @@ Product phase_product(const ConvShape& shape, int64_t top, int64_t left, const f
                         .y = {.count = y.over_dy.output, .step = shape.y.stride},
                         .x = {.count = x.over_dy.output, .step = shape.x.stride * channels}};
   return {.rows = shape.batch * y.over_dy.output * x.over_dy.output,
-          .columns = channels,
+          .columns = shape.in_channels,
           .depth = y.over_dy.kernel * x.over_dy.kernel * shape.out_channels,
-          .a = {windows(dy, shape.out_channels, y.over_dy, x.over_dy)},
+          .a = {windows(dy, shape.out_channels / per_float, y.over_dy, x.over_dy)},
           .b = {shape.taps() == 1 ? Lines::strided(weight, channels) : taps, true},
           .c = shape.y.stride == 1 && shape.x.stride == 1 ? Lines::strided(dx, channels) : pixels};
 }
 
+template <class T>
+constexpr int64_t kPerFloat = sizeof(float) / sizeof(T);
+
+const float* as_floats(const void* data) { return static_cast<const float*>(data); }
+
 }  // namespace
 
-bool DirectConv::takes(const ConvShape& shape) {
-  return shape.groups == 1 && shape.y.dilation == 1 && shape.x.dilation == 1;
+template <class T>
+bool DirectConv<T>::takes(const ConvShape& shape) {
+  return shape.groups == 1 && shape.y.dilation == 1 && shape.x.dilation == 1 && shape.in_channels % kPerFloat<T> == 0 &&
+         shape.out_channels % kPerFloat<T> == 0;
 }
 
-void DirectConv::forward(const ConvShape& shape, const float* x, const float* weight, const float* bias,
-                         float* y) const {
+template <class T>
+void DirectConv<T>::forward(const ConvShape& shape, const T* x, const T* weight, const T* bias, T* y) const {
   const int64_t window = shape.taps() * shape.in_channels;
+  const Scratch<float> offsets(bias ? shape.out_channels : 0);
+  if (bias) std::copy_n(bias, shape.out_channels, offsets.data());
   multiply(kernels_, {.rows = shape.out_pixels(),
                       .columns = shape.out_channels,
                       .depth = window,
-                      .a = {windows(x, shape.in_channels, shape.y, shape.x)},
-                      .b = {Lines::strided(weight, window)},
-                      .c = Lines::strided(y, shape.out_channels),
-                      .bias = bias});
+                      .a = {windows(as_floats(x), shape.in_channels / kPerFloat<T>, shape.y, shape.x)},
+                      .b = {Lines::strided(as_floats(weight), window / kPerFloat<T>)},
+                      .c = Lines::strided(as_floats(y), shape.out_channels / kPerFloat<T>),
+                      .bias = bias ? offsets.data() : nullptr});
 }
 
-void DirectConv::input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) const {
+template <class T>
+void DirectConv<T>::input_grad(const ConvShape& shape, const T* dy, const T* weight, T* dx) const {
   zero_skipped_pixels(shape, dx);
   for (int64_t top = 0; top < std::min(shape.y.stride, shape.y.input); ++top) {
     for (int64_t left = 0; left < std::min(shape.x.stride, shape.x.input); ++left) {
       if (!meets_a_tap(shape.y, top) || !meets_a_tap(shape.x, left)) continue;
-      multiply(kernels_, phase_product(shape, top, left, dy, weight, dx));
+      multiply(kernels_,
+               phase_product(shape, kPerFloat<T>, top, left, as_floats(dy), as_floats(weight), as_floats(dx)));
     }
   }
 }
 
-void DirectConv::weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) const {
+template <class T>
+void DirectConv<T>::weight_grad(const ConvShape& shape, const T* dy, const T* x, T* dweight) const {
   const int64_t window = shape.taps() * shape.in_channels;
   multiply(kernels_, {.rows = shape.out_channels,
                       .columns = window,
                       .depth = shape.out_pixels(),
-                      .a = {Lines::strided(dy, shape.out_channels), true},
-                      .b = {windows(x, shape.in_channels, shape.y, shape.x), true},
-                      .c = Lines::strided(dweight, window)});
+                      .a = {Lines::strided(as_floats(dy), shape.out_channels / kPerFloat<T>), true},
+                      .b = {windows(as_floats(x), shape.in_channels / kPerFloat<T>, shape.y, shape.x), true},
+                      .c = Lines::strided(as_floats(dweight), window / kPerFloat<T>)});
 }
+
+template class DirectConv<float>;
+template class DirectConv<BFloat16>;
 
 }  // namespace oneflow::detail::cpu

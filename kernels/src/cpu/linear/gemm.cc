@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cpu/convert.h"
+
 // A thread packs a block of B that fits its second cache, and runs its rows past it a strip at a time. So A and C are
 // walked in the order that they have in memory, and A needs no packing unless it is transposed.
 
@@ -9,7 +11,7 @@ namespace oneflow::detail::cpu {
 namespace {
 
 constexpr int64_t kBlockFloats = 32768;  // Of B. The second cache also holds the next block, as it is prefetched.
-constexpr int64_t kBlockDepth = 256;     // Keeps a strip of A in the first cache.
+constexpr int64_t kBlockDepth = 256;     // In floats. Keeps a strip of A in the first cache.
 constexpr int64_t kPackedDepth = 128;    // The same for a packed panel of A.
 constexpr int64_t kBlockRows =
     1536;  // Enough to repay packing B, and few enough for A and C to stay in the last cache.
@@ -22,21 +24,29 @@ constexpr int64_t kPackedGroupRows = PrefetchQueue::kSpan;
 constexpr int64_t kPrefetchGroups = 6;
 
 struct BlockSizes {
-  BlockSizes(const Product& product, const Partition& partition, int64_t panel_width) {
+  BlockSizes(const Product& product, const Partition& partition, const Microkernels& kernels)
+      : rounds(kernels.per_float > 1 && partition.depth_parts() == 1) {
     // Blocks that end where the runs of a window end are read in place.
     const int64_t run = product.a.lines.run;
-    const int64_t whole = run >= kBlockDepth / 2 ? std::min(run, partition.max_depth()) : partition.max_depth();
-    depth = product.a.by_depth ? even_block(whole, kPackedDepth, 8) : even_block(whole, kBlockDepth, kLine);
-    columns = even_block(partition.max_columns(), kBlockFloats / depth, panel_width);
+    const int64_t most = ceil_div(partition.max_depth(), kernels.per_float);
+    const int64_t whole = run >= kBlockDepth / 2 ? std::min(run, most) : most;
+    depth_floats = product.a.by_depth ? even_block(whole, kPackedDepth, 8) : even_block(whole, kBlockDepth, kLine);
+    depth = depth_floats * kernels.per_float;
+    columns = even_block(partition.max_columns(), kBlockFloats / depth_floats, kernels.panel_width);
     rows = even_block(partition.max_rows(), kBlockRows, product.a.by_depth ? kPackedGroupRows : kStripRows);
+    sum_floats = rounds && depth < product.depth ? rows * columns : 0;
   }
 
-  int64_t panel_floats() const { return depth * columns; }
-  int64_t spare_floats() const { return std::max(kPackedGroupRows * depth, kLine * columns); }
+  int64_t panel_floats() const { return depth_floats * columns; }
+  int64_t spare_floats() const { return std::max(kPackedGroupRows * depth_floats, kLine * columns); }
+  int64_t workspace_floats() const { return panel_floats() + spare_floats() + sum_floats; }
 
+  bool rounds;  // Whether the worker's C is bfloat16. Its sums then stay in float32 until the last block of the depth.
   int64_t rows;
   int64_t columns;
   int64_t depth;
+  int64_t depth_floats;
+  int64_t sum_floats;
 };
 
 // One thread's part of a product.
@@ -50,7 +60,8 @@ class Worker {
         sizes_(sizes),
         part_(part),
         panels_(workspace),
-        spare_(workspace + sizes.panel_floats()) {}
+        spare_(workspace + sizes.panel_floats()),
+        sums_(spare_ + sizes.spare_floats()) {}
 
   void run() {
     Block block = block_at(part_.rows.begin, part_.columns.begin, part_.depth.begin);
@@ -62,6 +73,8 @@ class Worker {
   }
 
  private:
+  Range in_floats(Range elements) const { return elements.in_units_of(kernels_.per_float); }
+
   Block block_at(int64_t row, int64_t column, int64_t k) const {
     return {part_.rows.from(row, sizes_.rows), part_.columns.from(column, sizes_.columns),
             part_.depth.from(k, sizes_.depth)};
@@ -88,7 +101,7 @@ class Worker {
   void run_block(const Block& block, const Block& next) {
     pack_panels(kernels_, product_.b, block.columns, block.depth, panels_, spare_);
     strip_.b = panels_;
-    strip_.depth = block.depth.size();
+    strip_.depth = in_floats(block.depth).size();
     strip_.columns = block.columns.size();
     strip_.accumulate = block.depth.begin > part_.depth.begin;
     strip_.bias = product_.bias ? product_.bias + block.columns.begin : nullptr;
@@ -102,12 +115,12 @@ class Worker {
       const Range next_rows = index < groups ? group(block.rows, index) : Range{};
       prefetches_.clear();
       if (index < groups) {
-        product_.a.prefetch(next_rows, block.depth, prefetches_);
+        product_.a.prefetch(next_rows, block.depth, prefetches_, kernels_.per_float);
       } else if (next.rows.size() > 0) {
-        product_.a.prefetch(group(next.rows, 0), next.depth, prefetches_);
+        product_.a.prefetch(group(next.rows, 0), next.depth, prefetches_, kernels_.per_float);
       }
       if (groups - index < shares && next.rows.size() > 0) prefetch_b(next, shares - 1 - (groups - index), shares);
-      run_group({rows, block.columns, block.depth});
+      run_group({rows, block.columns, block.depth}, rows.begin - block.rows.begin);
       rows = next_rows;
     }
   }
@@ -115,26 +128,34 @@ class Worker {
   void prefetch_b(const Block& block, int64_t share, int64_t shares) {
     const Factor& b = product_.b;
     b.prefetch(b.by_depth ? block.columns : block.columns.piece(share, shares),
-               b.by_depth ? block.depth.piece(share, shares) : block.depth, prefetches_);
+               b.by_depth ? block.depth.piece(share, shares) : block.depth, prefetches_, kernels_.per_float);
   }
 
-  void run_group(const Block& block) {
+  // `top` is the group's first row within its block.
+  void run_group(const Block& block, int64_t top) {
     const float* c[kPackedGroupRows];
-    c_.find(block.rows, block.columns, c, spare_);
+    c_.find(block.rows, sizes_.rounds ? in_floats(block.columns) : block.columns, c, spare_);
+    const bool is_final = block.depth.end == part_.depth.end;
+    const auto aim_c = [&](int slot, int64_t row) {
+      strip_.c[slot] = const_cast<float*>(c[row]);
+      if (!sizes_.rounds) return;
+      strip_.rounded[slot] = is_final ? reinterpret_cast<BFloat16*>(strip_.c[slot]) : nullptr;
+      if (sizes_.sum_floats > 0) strip_.c[slot] = sums_ + (top + row) * sizes_.columns;
+    };
     const int64_t rows = block.rows.size();
     if (!product_.a.by_depth) {
-      product_.a.lines.find(block.rows, block.depth, a_, spare_);
+      product_.a.lines.find(block.rows, in_floats(block.depth), a_, spare_);
       return multiply_strips(kernels_.multiply, strip_, rows, [&](int slot, int64_t row) {
         strip_.a[slot] = a_[row];
-        strip_.c[slot] = const_cast<float*>(c[row]);
+        aim_c(slot, row);
       });
     }
     for (int64_t first = 0; first < rows; first += kLine) {
       const int64_t count = std::min(kLine, rows - first);
-      kernels_.pack_rows(a_, strip_.depth, block.rows.begin + first, count, kLine, spare_, 0);
+      kernels_.pack_rows(a_, block.depth.size(), block.rows.begin + first, count, kLine, spare_, 0);
       multiply_strips(kernels_.multiply_packed, strip_, count, [&](int slot, int64_t row) {
         strip_.a[slot] = spare_ + row;
-        strip_.c[slot] = const_cast<float*>(c[first + row]);
+        aim_c(slot, first + row);
       });
     }
   }
@@ -146,8 +167,9 @@ class Worker {
   Block part_;
   float* panels_;
   float* spare_;
+  float* sums_;
   Strip strip_ = {};
-  const float* a_[kPackedDepth];
+  const float* a_[2 * kPackedDepth];
   PrefetchQueue prefetches_;
 };
 
@@ -156,21 +178,23 @@ class Worker {
 void pack_panels(const Microkernels& kernels, const Factor& b, Range columns, Range depth, float* panels,
                  float* spare) {
   const int64_t width = kernels.panel_width;
-  const int64_t panel_stride = depth.size() * width;
+  const int64_t per_float = kernels.per_float;
+  const Range floats = depth.in_units_of(per_float);
+  const int64_t panel_stride = floats.size() * width;
   const float* lines[kLine];
   if (b.by_depth) {
     for (int64_t k = 0; k < depth.size(); k += kLine) {
       const Range some = depth.from(depth.begin + k, kLine);
-      b.lines.find(some, columns, lines, spare);
-      kernels.pack_rows(lines, some.size(), 0, columns.size(), width, panels + k * width, panel_stride);
+      b.lines.find(some, columns.in_units_of(per_float), lines, spare);
+      kernels.pack_rows(lines, some.size(), 0, columns.size(), width, panels + k / per_float * width, panel_stride);
     }
     return;
   }
   for (int64_t column = 0; column < columns.size(); column += kLine) {
     const Range some = columns.from(columns.begin + column, kLine);
-    b.lines.find(some, depth, lines, spare);
+    b.lines.find(some, floats, lines, spare);
     std::fill(lines + some.size(), lines + kLine, lines[0]);  // Their products are never stored.
-    kernels.pack_columns(lines, depth.size(), panels + column / width * panel_stride + column % width);
+    kernels.pack_columns(lines, floats.size(), panels + column / width * panel_stride + column % width);
   }
 }
 
@@ -179,14 +203,24 @@ void multiply(const Microkernels& kernels, const Product& product) {
   const bool packed = product.a.by_depth;
   const Partition partition({product.rows, packed ? kLine : 1}, {product.columns, kernels.panel_width},
                             {product.depth, packed ? 8 : product.depth});
-  const BlockSizes sizes(product, partition, kernels.panel_width);
-  const PartialSums sums(const_cast<float*>(product.c.data), product.rows * product.columns, partition.depth_parts());
-  partition.run(sizes.panel_floats() + sizes.spare_floats(), [&](int part, float* workspace) {
-    Lines c = product.c;
-    c.data = sums[partition.depth_part(part)];
-    Worker(kernels, product, c, sizes, partition.block(part), workspace).run();
+  const BlockSizes sizes(product, partition, kernels);
+  const auto run_into = [&](const Lines& c) {
+    const PartialSums sums(const_cast<float*>(c.data), product.rows * product.columns, partition.depth_parts());
+    partition.run(sizes.workspace_floats(), [&](int part, float* workspace) {
+      Lines own = c;
+      own.data = sums[partition.depth_part(part)];
+      Worker(kernels, product, own, sizes, partition.block(part), workspace).run();
+    });
+    sums.reduce();
+  };
+  if (kernels.per_float == 1 || sizes.rounds) return run_into(product.c);
+
+  const Scratch<float> wide(product.rows * product.columns);
+  run_into(Lines::strided(wide.data(), product.columns));
+  auto* const result = reinterpret_cast<BFloat16*>(const_cast<float*>(product.c.data));
+  parallel_for(product.rows * product.columns, grain_for(1), [&](int64_t begin, int64_t end) {
+    converter(float32, bfloat16)(wide.data() + begin, 1, result + begin, 1, end - begin);
   });
-  sums.reduce();
 }
 
 }  // namespace oneflow::detail::cpu

@@ -15,12 +15,14 @@ struct Factor {
   bool by_depth = false;
 
   /// `across` is a range of the product's rows for A, and of its columns for B.
-  void prefetch(Range across, Range depth, PrefetchQueue& queue) const {
-    by_depth ? lines.prefetch(depth, across, queue) : lines.prefetch(across, depth, queue);
+  void prefetch(Range across, Range depth, PrefetchQueue& queue, int64_t per_float = 1) const {
+    by_depth ? lines.prefetch(depth, across.in_units_of(per_float), queue)
+             : lines.prefetch(across, depth.in_units_of(per_float), queue);
   }
 };
 
-/// C = A B + bias.
+/// C = A B + bias. Sizes count elements. With the kernels for bfloat16, each float of A, B and C holds two, so every
+/// line has an even length.
 struct Product {
   int64_t rows;
   int64_t columns;

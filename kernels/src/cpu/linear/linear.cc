@@ -16,7 +16,9 @@ namespace {
 
 bool is_narrow(const LocalTensor& tensor) { return compute_dtype(tensor.dtype) != tensor.dtype; }
 
-bool is_native_bfloat16(const LocalTensor& tensor) { return tensor.dtype == bfloat16 && onednn_multiplies_bfloat16(); }
+bool is_native_bfloat16(const LocalTensor& tensor) {
+  return tensor.dtype == bfloat16 && native_bfloat16_microkernels() && onednn_multiplies_bfloat16();
+}
 
 // `tensor`, or a float32 copy with its order of dims if it holds 16-bit floats.
 LocalTensor widened(const LocalTensor& tensor) {
@@ -75,8 +77,14 @@ template <class Run>
 void convolve(const ConvShape& shape, ConvPass pass, const LocalTensor& a, const LocalTensor& b, const LocalTensor& out,
               const Run& run) {
   if (out.dtype == float64) return run(PlainConv(), a.data<double>(), b.data<double>(), out.data<double>());
-  if (is_native_bfloat16(out) && onednn_takes_in_bfloat16(shape)) {
-    return run(OnednnConv<BFloat16>(), a.data<BFloat16>(), b.data<BFloat16>(), out.data<BFloat16>());
+  if (is_native_bfloat16(out)) {
+    const auto with = [&](const ConvAlgorithm<BFloat16>& algorithm) {
+      run(algorithm, a.data<BFloat16>(), b.data<BFloat16>(), out.data<BFloat16>());
+    };
+    // Vector instructions cannot keep up with AMX.
+    const ConvKind kind = choose_bfloat16_conv(shape, pass, onednn_has_amx() ? ConvKind::onednn : conv_limit());
+    if (kind == ConvKind::direct) return with(DirectConv<BFloat16>(*native_bfloat16_microkernels()));
+    if (kind == ConvKind::onednn && onednn_takes_in_bfloat16(shape)) return with(OnednnConv<BFloat16>());
   }
   write_widened(out, [&](const LocalTensor& target) {
     const auto with = [&](const ConvAlgorithm<float>& algorithm) {

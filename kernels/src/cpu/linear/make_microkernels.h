@@ -5,6 +5,7 @@
 #include "cpu/linear/microkernels.h"
 #include "cpu/linear/multiply_strip.h"
 #include "cpu/linear/pack_lines.h"
+#include "cpu/linear/pairs.h"
 #include "cpu/linear/winograd_transforms.h"
 
 namespace oneflow::detail::cpu {
@@ -13,6 +14,7 @@ namespace oneflow::detail::cpu {
 template <class R>
 struct PortableTarget {
   using Shape = R;
+  using Pairs = PortablePairs;
 
   template <class Loop, class... Args>
   static void run(Args... args) {
@@ -37,6 +39,22 @@ constexpr Microkernels make_microkernels() {
         .transform_output_grad = Target::template run<winograd::Transform<R, winograd::OutputGrad>>,
         .restore_output = Target::template run<winograd::Restore<R, winograd::Output, const float*>>,
         .restore_weight_grad = Target::template run<winograd::Restore<R, winograd::WeightGrad, bool>>,
+    };
+  }(std::make_integer_sequence<int, kStripRows>{});
+}
+
+template <class Target>
+constexpr Microkernels make_bfloat16_microkernels() {
+  using R = typename Target::Shape;
+  using Pairs = typename Target::Pairs;
+  return []<int... kRow>(std::integer_sequence<int, kRow...>) {
+    return Microkernels{
+        .panel_width = Tiling<R>::width,
+        .per_float = 2,
+        .multiply = {Target::template run<MultiplyStrip<R, kRow + 1, 1, Pairs>>...},
+        .multiply_packed = {Target::template run<MultiplyStrip<R, kRow + 1, kLine, Pairs>>...},
+        .pack_rows = Target::template run<PackRowPairs>,
+        .pack_columns = Target::template run<PackColumns<R>>,
     };
   }(std::make_integer_sequence<int, kStripRows>{});
 }

@@ -1,5 +1,9 @@
 #include "cpu/linear/microkernels.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
 #include "cpu/linear/make_microkernels.h"
 
 namespace oneflow::detail::cpu {
@@ -26,7 +30,35 @@ struct Avx512 {
   }
 };
 
+struct Avx512Bfloat16 {
+  using Shape = Registers<64, 32>;
+
+  // Both instructions take subnormal numbers as zero.
+  struct Pairs {
+    [[gnu::target("avx512f,avx512bf16")]] static void add_product(Floats<64>& sums, const float& left,
+                                                                  const Floats<64>& right) {
+      sums =
+          _mm512_dpbf16_ps(sums, reinterpret_cast<__m512bh>(_mm512_set1_ps(left)), reinterpret_cast<__m512bh>(right));
+    }
+
+    [[gnu::target("avx512f,avx512bf16")]] static void store_rounded(const Floats<64>& sums, BFloat16* target) {
+      _mm256_storeu_si256(reinterpret_cast<__m256i*>(target), reinterpret_cast<__m256i>(_mm512_cvtneps_pbh(sums)));
+    }
+  };
+
+  template <class Loop, class... Args>
+  [[gnu::target("avx2,fma,avx512f,avx512vl,avx512bw,avx512dq,avx512bf16"), gnu::flatten]] static void run(
+      Args... args) {
+    Loop::run(args...);
+  }
+};
+
 }  // namespace
+
+const Microkernels* native_bfloat16_microkernels() {
+  static constexpr Microkernels kAvx512 = make_bfloat16_microkernels<Avx512Bfloat16>();
+  return cpu_isa() == CpuIsa::avx512 && __builtin_cpu_supports("avx512bf16") ? &kAvx512 : nullptr;
+}
 
 const Microkernels* native_microkernels() {
   static constexpr Microkernels kAvx2 = make_microkernels<Avx2>();
@@ -36,6 +68,8 @@ const Microkernels* native_microkernels() {
 }
 
 #else
+
+const Microkernels* native_bfloat16_microkernels() { return nullptr; }
 
 const Microkernels* native_microkernels() {
   static constexpr Microkernels kBaseline = make_microkernels<PortableTarget<BaselineRegisters> >();

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 
-// The innermost loops of float32 convolution. Only they are built for each instruction set; all blocking and
+#include "oneflow/core/half.h"
+
+// The innermost loops of convolution. Only they are built for each instruction set; all blocking and
 // addressing around them is ordinary code.
 
 namespace oneflow::detail::cpu {
@@ -51,6 +53,8 @@ struct Strip {
   bool accumulate;    ///< Whether to add to C.
   const float* bias;  ///< Added to each row unless `accumulate` is set. May be null.
   PrefetchQueue* prefetches;
+  /// For bfloat16: unless the first is null, the sums are final and go here, and C is only read.
+  BFloat16* rounded[kStripRows] = {};
 };
 
 /// Where a Winograd transform finds the 36 transformed values of each channel. Channels come in groups of
@@ -65,6 +69,8 @@ struct Planes {
 struct Microkernels {
   /// A multiple of kLine.
   int64_t panel_width;
+  /// The elements in each float of A and B: 2 for bfloat16, whose kernels lack Winograd's transforms.
+  int64_t per_float = 1;
 
   /// Indexed by the number of rows less one. The elements of a row of A are adjacent.
   void (*multiply[kStripRows])(const Strip&);
@@ -72,21 +78,24 @@ struct Microkernels {
   void (*multiply_packed[kStripRows])(const Strip&);
 
   /// Cuts `count` lines into rows of panels `width` wide, filling the last cache line of each row with zeros.
+  /// `offset` and `length` count elements.
   void (*pack_rows)(const float* const* lines, int64_t count, int64_t offset, int64_t length, int64_t width,
                     float* panels, int64_t panel_stride);
   /// Makes kLine lines the columns of a panel that is `panel_width` wide.
   void (*pack_columns)(const float* const* lines, int64_t length, float* panel);
 
   // Winograd's transforms of one square of pixels or taps, each given by a pointer to its channels.
-  void (*transform_input)(const float* const* pixels_6x6, int64_t channels, const Planes&);
-  void (*transform_weight)(const float* const* taps_3x3, int64_t channels, const Planes&);
-  void (*transform_output_grad)(const float* const* pixels_4x4, int64_t channels, const Planes&);
+  void (*transform_input)(const float* const* pixels_6x6, int64_t channels, const Planes&) = nullptr;
+  void (*transform_weight)(const float* const* taps_3x3, int64_t channels, const Planes&) = nullptr;
+  void (*transform_output_grad)(const float* const* pixels_4x4, int64_t channels, const Planes&) = nullptr;
   /// `bias` may be null.
-  void (*restore_output)(const Planes&, int64_t channels, const float* bias, float* const* pixels_4x4);
-  void (*restore_weight_grad)(const Planes&, int64_t channels, bool accumulate, float* const* taps_3x3);
+  void (*restore_output)(const Planes&, int64_t channels, const float* bias, float* const* pixels_4x4) = nullptr;
+  void (*restore_weight_grad)(const Planes&, int64_t channels, bool accumulate, float* const* taps_3x3) = nullptr;
 };
 
 /// Those for this CPU, or null on an x86 without AVX2.
 const Microkernels* native_microkernels();
+/// Null on a CPU without AVX-512's bfloat16 instructions.
+const Microkernels* native_bfloat16_microkernels();
 
 }  // namespace oneflow::detail::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "cpu/linear/microkernels.h"
 #include "cpu/linear/vector.h"
@@ -8,8 +9,8 @@
 namespace oneflow::detail::cpu {
 
 /// Microkernels::multiply for `kRows` rows whose elements lie `kStep` apart. Every loop over rows or vectors must be
-/// unrolled, or the sums would not stay in registers.
-template <class R, int kRows, int kStep>
+/// unrolled, or the sums would not stay in registers. `Pairs` is the arithmetic for bfloat16, and void for float32.
+template <class R, int kRows, int kStep, class Pairs = void>
 class MultiplyStrip {
  public:
   ONEFLOW_INLINE static void run(const Strip& strip) {
@@ -30,6 +31,7 @@ class MultiplyStrip {
   using Vector = typename Tiling<R>::Vector;
   static constexpr int kLanes = Tiling<R>::lanes;
   static constexpr int kWidth = Tiling<R>::width;
+  static constexpr bool kPaired = !std::is_void_v<Pairs>;
 
   template <int kVectors>
   ONEFLOW_INLINE static void step(Vector (&sums)[kRows][kVectors], const float* const (&a)[kRows], int64_t k,
@@ -42,13 +44,21 @@ class MultiplyStrip {
       // Rows of a packed panel are adjacent, which spares their pointers.
       const float left = kStep == 1 ? a[row][k] : a[0][k * kStep + row];
 #pragma GCC unroll 4
-      for (int v = 0; v < kVectors; ++v) sums[row][v] += left * right[v];
+      for (int v = 0; v < kVectors; ++v) {
+        if constexpr (kPaired) {
+          Pairs::add_product(sums[row][v], left, right[v]);
+        } else {
+          sums[row][v] += left * right[v];
+        }
+      }
     }
   }
 
   template <int kVectors>
   ONEFLOW_INLINE static void tile(const Strip& strip, const float* b, int64_t column) {
     constexpr int kBurst = 16 / Tiling<R>::vectors;  // Steps between prefetches: equally long for all shapes.
+    const bool rounds = kPaired && strip.rounded[0] != nullptr;
+    const bool uses_c = !rounds || strip.accumulate;
     Vector sums[kRows][kVectors];
     const float* a[kRows];
 #pragma GCC unroll 6
@@ -57,7 +67,8 @@ class MultiplyStrip {
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
         sums[row][v] = Vector{};
-        if (v * kLanes % kLine == 0) __builtin_prefetch(strip.c[row] + column + v * kLanes);
+        if (v * kLanes % kLine == 0 && uses_c) __builtin_prefetch(strip.c[row] + column + v * kLanes);
+        if (v * kLanes % (2 * kLine) == 0 && rounds) __builtin_prefetch(strip.rounded[row] + column + v * kLanes);
       }
     }
 
@@ -80,11 +91,11 @@ class MultiplyStrip {
 #pragma GCC unroll 1
     for (; k < depth; ++k) step(sums, a, k, b);
     strip.prefetches->next = wanted;
-    write(sums, strip, column);
+    write(sums, strip, column, rounds);
   }
 
   template <int kVectors>
-  ONEFLOW_INLINE static void write(Vector (&sums)[kRows][kVectors], const Strip& strip, int64_t column) {
+  ONEFLOW_INLINE static void write(Vector (&sums)[kRows][kVectors], const Strip& strip, int64_t column, bool rounds) {
     const bool add = strip.accumulate || strip.bias;
     const float* const bias = strip.accumulate ? nullptr : strip.bias;
     const int64_t count = strip.columns - column;
@@ -92,17 +103,28 @@ class MultiplyStrip {
     for (int row = 0; row < kRows; ++row) {
       float* const c = strip.c[row] + column;
       const float* const addend = bias ? bias + column : c;
+      BFloat16* const rounded = rounds ? strip.rounded[row] + column : nullptr;
       if (kVectors == 1 && count < kLanes) {
         float values[kLanes];
         store(sums[row][0], values);
 #pragma GCC unroll 1
-        for (int64_t i = 0; i < count; ++i) c[i] = add ? values[i] + addend[i] : values[i];
+        for (int64_t i = 0; i < count; ++i) {
+          const float value = add ? values[i] + addend[i] : values[i];
+          if (rounds) {
+            rounded[i] = BFloat16(value);
+          } else {
+            c[i] = value;
+          }
+        }
         continue;
       }
 #pragma GCC unroll 4
       for (int v = 0; v < kVectors; ++v) {
         if (add) add_from(sums[row][v], addend + v * kLanes);
-        store(sums[row][v], c + v * kLanes);
+        if constexpr (kPaired) {
+          if (rounds) Pairs::store_rounded(sums[row][v], rounded + v * kLanes);
+        }
+        if (!rounds) store(sums[row][v], c + v * kLanes);
       }
     }
   }

@@ -217,6 +217,12 @@ Matrices make_dense(LocalTensor& tensor, bool may_share) {
   return {tensor.shape[0], tensor.shape[1], tensor.shape[2], !tensor.is_contiguous()};
 }
 
+// oneDNN numbers an instruction set with the bits of all that it includes.
+bool onednn_uses(dnnl::cpu_isa isa) {
+  static const auto present = static_cast<unsigned>(dnnl::get_effective_cpu_isa());
+  return (present & static_cast<unsigned>(isa)) == static_cast<unsigned>(isa) && cpu_isa() == CpuIsa::avx512;
+}
+
 }  // namespace
 
 template <class T>
@@ -251,12 +257,9 @@ void OnednnConv<T>::weight_grad(const ConvShape& shape, const T* dy, const T* x,
 template class OnednnConv<float>;
 template class OnednnConv<BFloat16>;
 
-bool onednn_multiplies_bfloat16() {
-  // oneDNN numbers an instruction set with the bits of all that it includes.
-  constexpr auto kNeeded = static_cast<unsigned>(dnnl::cpu_isa::avx512_core_bf16);
-  static const bool has_them = (static_cast<unsigned>(dnnl::get_effective_cpu_isa()) & kNeeded) == kNeeded;
-  return has_them && cpu_isa() == CpuIsa::avx512;
-}
+bool onednn_multiplies_bfloat16() { return onednn_uses(dnnl::cpu_isa::avx512_core_bf16); }
+
+bool onednn_has_amx() { return onednn_uses(dnnl::cpu_isa::avx512_core_amx); }
 
 void onednn_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
   LocalTensor left = a;

@@ -24,6 +24,9 @@ struct Range {
             std::min(begin + units * (index + 1) / count * unit, end)};
   }
 
+  /// The groups of `unit` items that it touches.
+  Range in_units_of(int64_t unit) const { return {begin / unit, ceil_div(end, unit)}; }
+
   /// The `length` items from `first` on, or as many as there are.
   Range from(int64_t first, int64_t length) const { return {std::min(first, end), std::min(first + length, end)}; }
 };

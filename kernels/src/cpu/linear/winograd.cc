@@ -223,7 +223,7 @@ void convolve(const Microkernels& kernels, const Problem& problem) {
 
 bool WinogradConv::takes(const ConvShape& shape) {
   const auto fits = [](const ConvAxis& axis) { return axis.kernel == 3 && axis.stride == 1; };
-  return DirectConv::takes(shape) && fits(shape.y) && fits(shape.x) && shape.in_channels % kLine == 0 &&
+  return DirectConv<>::takes(shape) && fits(shape.y) && fits(shape.x) && shape.in_channels % kLine == 0 &&
          shape.out_channels % kLine == 0;
 }
 

@@ -20,10 +20,10 @@ void grad_sums_as(const Normalization& norm, const LocalTensor& dy, const LocalT
     for (int64_t c = 0; c < channels; ++c) {
       const Real centred = static_cast<Real>(in[row + c]) - mean[c];
       Real grad = grads[row + c];
-      if constexpr (kMask == Mask::from_input) grad = centred * scale[c] + bias[c] <= 0 ? 0 : grad;
+      if constexpr (kMask == Mask::from_input) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
       if constexpr (kMask == Mask::from_output) {
-        grad = static_cast<Real>(out[row + c]) <= 0 ? 0 : grad;
-        masked[row + c] = T(grad);
+        grad = zero_if(static_cast<Real>(out[row + c]) <= 0, grad);
+        store_as(masked[row + c], grad);
       }
       weighted[c] += grad * centred;
       plain[c] += grad;
@@ -57,9 +57,9 @@ void input_grad_as(const Normalization& norm, const LocalTensor& dy, const Local
     for (int64_t c = 0; c < channels; ++c) {
       const Real centred = static_cast<Real>(in[row + c]) - mean[c];
       Real grad = grads[row + c];
-      if constexpr (kRelu) grad = centred * scale[c] + bias[c] <= 0 ? 0 : grad;
+      if constexpr (kRelu) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
       if constexpr (kBatchStatistics) grad = grad - offset[c] - centred * slope[c];
-      out[row + c] = T(grad * scale[c]);
+      store_as(out[row + c], grad * scale[c]);
     }
   });
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
 #include "cpu/convert.h"
 #include "cpu/parallel.h"
@@ -51,6 +53,19 @@ struct Coefficients {
   PerChannel<Real> scale;
   PerChannel<Real> bias;
 };
+
+/// `is_zero ? 0 : value`. Given that, GCC rounds each side to 16 bits apart, and then cannot vectorise the loop.
+template <class Real>
+ONEFLOW_INLINE Real zero_if(bool is_zero, Real value) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
+  return std::bit_cast<Real>(std::bit_cast<Bits>(value) & (Bits{is_zero} - 1));
+}
+
+/// `target = T(value)`. In the body of an `omp simd` loop, that temporary would become an array that GCC cannot vectorise.
+template <class T, class Real>
+ONEFLOW_INLINE void store_as(T& target, Real value) {
+  target = T(value);
+}
 
 inline int64_t row_count(const LocalTensor& x) { return x.shape[1] == 0 ? 0 : x.numel() / x.shape[1]; }
 

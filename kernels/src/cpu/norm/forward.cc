@@ -69,7 +69,7 @@ void apply_as(const Normalization& norm, const LocalTensor& x, const LocalTensor
     for (int64_t c = 0; c < channels; ++c) {
       Real value = (static_cast<Real>(in[row + c]) - mean[c]) * scale[c] + bias[c];
       if constexpr (kResidual) value += static_cast<Real>(skip[row + c]);
-      out[row + c] = T(kRelu && value < 0 ? 0 : value);
+      store_as(out[row + c], kRelu ? zero_if(value < 0, value) : value);
     }
   });
 }
