@@ -68,6 +68,16 @@ TEST(CpuConv, ChoosesByShapeWithinTheLimit) {
   EXPECT_THROW(parse_conv_limit("fast"), ValueError);
 }
 
+TEST(CpuConv, ChoosesForBfloat16) {
+  const auto choice = [](int64_t channels, int64_t side) {
+    const ConvAxis same = axis(side, 3, 1, 1);
+    return choose_bfloat16_conv({16, channels, channels, 1, same, same}, ConvPass::forward, ConvKind::winograd);
+  };
+  EXPECT_EQ(choice(64, 56), ConvKind::winograd);
+  EXPECT_EQ(choice(512, 7), ConvKind::direct);
+  EXPECT_EQ(choice(65, 7), ConvKind::onednn);
+}
+
 template <class T>
 LocalTensor tensor_of(const Meta& meta, const Values& values) {
   LocalTensor tensor = LocalTensor::empty(meta);
@@ -106,6 +116,13 @@ TEST(CpuConv, TableTakesEveryFloatingType) {
     check_table<double>({any_shape(dice), dice}, 1e-13);
     check_table<Float16>({any_shape(dice), dice}, 0x1p-11);
     check_table<BFloat16>({any_shape(dice), dice}, 0x1p-8);
+  }
+}
+
+TEST(CpuConv, TableTakesWideLayersInBfloat16) {
+  Dice dice(11);
+  for (const ConvAxis& side : {axis(5, 1), axis(9, 3, 2, 1), axis(24, 3, 1, 1)}) {
+    check_table<BFloat16>({{1, 128, 96, 1, side, side}, dice}, 0x1p-8);
   }
 }
 

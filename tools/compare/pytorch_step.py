@@ -38,7 +38,7 @@ def measure(arguments: argparse.Namespace) -> None:
     torch.manual_seed(rank)
     torch.backends.cudnn.benchmark = True
     device = arguments.device
-    layout = torch.channels_last if arguments.tuned else torch.contiguous_format
+    layout = torch.channels_last if arguments.tuned or arguments.channels_last else torch.contiguous_format
     model = torchvision.models.resnet50().to(device, memory_format=layout).train(not arguments.forward_only)
     if arguments.world_size:
         model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=arguments.tuned)
@@ -87,6 +87,7 @@ def main() -> None:
     parser.add_argument("--warmup", type=int, required=True)
     parser.add_argument("--threads", type=int, required=True)
     parser.add_argument("--forward-only", action="store_true")
+    parser.add_argument("--channels-last", action="store_true")
     parser.add_argument("--tuned", action="store_true", help="channels-last, fused SGD and gradients in DDP's buckets")
     parser.add_argument("--graph", action="store_true")
     parser.add_argument("--world-size", type=int, help="train with DistributedDataParallel")

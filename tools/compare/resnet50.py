@@ -71,6 +71,8 @@ def compare(arguments: argparse.Namespace) -> None:
             "PyTorch as installed": partial(measure, device, [*theirs, *flags]),
             "PyTorch tuned": partial(measure, device, [*theirs, *flags, "--tuned"], tuned),
         }
+        if arguments.dtype == "bfloat16":
+            contenders["PyTorch with channels-last"] = partial(measure, device, [*theirs, *flags, "--channels-last"])
         if device == "cuda":
             contenders[OURS_CAPTURED] = partial(measure, device, [*ours, *flags, "--graph"])
             contenders[THEIRS_CAPTURED] = partial(measure, device, [*theirs, *flags, "--tuned", "--graph"])

@@ -63,7 +63,7 @@ ConvKind choose_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
 }
 
 ConvKind choose_bfloat16_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
-  constexpr double kDirectSpeed = 2.4;  // More than 2, since Winograd must also convert its operands and its result.
+  constexpr double kDirectSpeed = 3;  // Measured on Zen 4. Winograd must also convert its operands and its result.
   return choose<BFloat16>(shape, pass, limit, kDirectSpeed);
 }
 
