@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -103,20 +104,8 @@ def train_one_of_two_ranks(rank: int, work: Path, weights: Path, inputs: Tensors
     torch.distributed.destroy_process_group()
 
 
-def check_two_ranks(build: Path, work: Path, weights: Path, inputs: Tensors, one_device: Tensors) -> Iterator[Result]:
-    as_global = probe(build, work, weights, inputs, "global")
-    with_ddp = probe(build, work, weights, inputs, "ddp")
-    torch.multiprocessing.spawn(train_one_of_two_ranks, (work, weights, inputs), 2)
-    for step in range(int(inputs["steps"])):
-        theirs = {f"{step}.{name}": value for name, value in load_file(work / f"ddp{step}.safetensors").items()}
-        error, _ = relative_errors(as_global, {name: one_device[name] for name in theirs})
-        yield Result(f"step {step + 1} gradients as global tensors on 2 ranks, relative to one device", error, 2e-3)
-        error, _ = relative_errors(with_ddp, theirs)
-        yield Result(f"step {step + 1} gradients with DDP on 2 ranks, relative to PyTorch's in float64", error, 2e-3)
-
-
-def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
-    # From the default initialisation float32 itself is off by over 100%; small residual branches condition it.
+def well_conditioned(work: Path, seed: int) -> tuple[Path, Tensors]:
+    """From the default initialisation float32 itself is off by over 100%; small residual branches condition it."""
     torch.manual_seed(seed)
     state = torchvision.models.resnet50().state_dict()
     for name, value in state.items():
@@ -124,12 +113,43 @@ def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
             value.fill_(0.05)
     weights = work / "start.safetensors"
     save_file(state, weights)
-    inputs = {
+    return weights, {
         "images": torch.randn(4, 3, 128, 128),
         "labels": torch.randint(1000, (4,)),
         "lr": torch.tensor(1e-4, dtype=torch.float64),
         "steps": torch.tensor(3),
     }
+
+
+def ddp_errors(build: Path, work: Path, seed: int) -> tuple[float, float]:
+    """Ours in float64 and in float32 against PyTorch's in float64, each for its worst step."""
+    weights, inputs = well_conditioned(work, seed)
+    torch.multiprocessing.spawn(train_one_of_two_ranks, (work, weights, inputs), 2)
+    (work / "store").unlink(missing_ok=True)
+    steps = [load_file(work / f"ddp{step}.safetensors") for step in range(int(inputs["steps"]))]
+
+    def error_in(dtype: torch.dtype) -> float:
+        ours = probe(build, work, weights, inputs | {"images": inputs["images"].to(dtype)}, "ddp")
+        return max(
+            relative_errors({name: ours[f"{step}.{name}"] for name in exact}, exact)[0]
+            for step, exact in enumerate(steps)
+        )
+
+    return error_in(torch.float64), error_in(torch.float32)
+
+
+def check_ddp(build: Path, work: Path, seed: int) -> Iterator[Result]:
+    # With two images to a rank, one ReLU input that float32 rounds across zero can move the gradients by 5e-3.
+    # So float64 must agree for every seed, and float32 for most.
+    double, single = zip(*(ddp_errors(build, work, seed + offset) for offset in range(3)), strict=True)
+    yield Result("float64 gradients with DDP on 2 ranks, relative to PyTorch's", max(double), 1e-9)
+    each = ", ".join(f"{error:.1e}" for error in single)
+    yield Result(f"the same in float32, median of three seeds ({each})", statistics.median(single), 2e-3)
+
+
+def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
+    weights, inputs = well_conditioned(work, seed)
+    as_global = probe(build, work, weights, inputs, "global")
     ours = probe(build, work, weights, inputs)
     runs = zip(train(weights, inputs, torch.float64), train(weights, inputs, torch.float32), strict=True)
     for step, (exact, single) in enumerate(runs):
@@ -137,7 +157,8 @@ def check_training(build: Path, work: Path, seed: int) -> Iterator[Result]:
         their_error, their_worst = relative_errors(single, exact)
         beside = f"worst tensor {worst:.1e}; PyTorch's float32 {their_error:.1e} and {their_worst:.1e}"
         yield Result(f"step {step + 1} gradients, relative to float64 ({beside})", error, 2e-3)
-    yield from check_two_ranks(build, work, weights, inputs, ours)
+        error, _ = relative_errors(as_global, {f"{step}.{name}": ours[f"{step}.{name}"] for name in exact})
+        yield Result(f"step {step + 1} gradients as global tensors on 2 ranks, relative to one device", error, 2e-3)
 
 
 def main() -> int:
@@ -150,6 +171,7 @@ def main() -> int:
         results = [
             *check_pretrained(arguments.build, Path(folder)),
             *check_training(arguments.build, Path(folder), arguments.seed),
+            *check_ddp(arguments.build, Path(folder), arguments.seed),
             *map(Result._make, check_checkpoints(arguments.build, Path(folder), arguments.huge)),
         ]
     for what, error, limit in results:

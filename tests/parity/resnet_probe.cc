@@ -53,6 +53,7 @@ int main(int argc, char** argv) try {
     models::ResNet model = models::resnet50();
     model.load_state_dict(load(argv[1]));
     const StateDict inputs = load(argv[2]);
+    model.to(inputs.at("images").dtype());
     const StateDict results =
         argc == 5 ? run_on_ranks(std::move(model), inputs, argv[4]) : run(model, model.named_parameters(), inputs);
     if (rank == 0) save(results, argv[3]);

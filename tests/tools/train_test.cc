@@ -147,6 +147,14 @@ TEST_F(Train, TakesIdxFilesAndNeverOverwritesARun) {
   expect_failure(train("a", {"--resume"}), "model.safetensors\" would be overwritten");
 }
 
+TEST_F(Train, RanksShareTheUsualBatchOfIdxFiles) {
+  for (const std::string split : {"train", "t10k"}) {
+    data.write(split + "-images-idx3-ubyte", idx_bytes(randint(0, 256, {256, 4, 4})));
+    data.write(split + "-labels-idx1-ubyte", idx_bytes(arange(256) % 3));
+  }
+  EXPECT_THAT(train("a", {"--epochs", "1", "--world-size", "2"}).err, HasSubstr("2 x 64 to a step, rate 0.05"));
+}
+
 TEST_F(Train, NamesABadImageOrSkipsIt) {
   add_class("a", "rgb.png", 3);
   expect_failure(train("a", {}), "has only the class \"a\"");

@@ -21,7 +21,7 @@ Command add_train(CLI::App& app) {
   command->add_option("--epochs", flags->epochs, "Passes over the data")
       ->check(CLI::Range(1, kMost))
       ->option_text("N=10");
-  command->add_option("--batch", flags->batch, "Images in each rank's batch; 32 by default, and 128 for IDX files")
+  command->add_option("--batch", flags->batch, "Images in each rank's batch; 32, or for IDX files a share of 128")
       ->check(CLI::Range(2, kMost))
       ->option_text("N");
   command->add_option("--lr", flags->lr, "The highest learning rate; by default 0.05 for each 128 images of a step")

@@ -25,8 +25,10 @@ int64_t largest_batch(const TrainingData& data) {
 
 Recipe new_recipe(const TrainOptions& options, const TrainingData& data) {
   const std::optional<ModelCard> card = options.weights ? read_card(*options.weights) : std::nullopt;
-  const int64_t batch = std::min(options.batch.value_or(data.is_idx() ? 128 : 32), largest_batch(data));
   const int ranks = distributed::get_world_size();
+  // Steps of 256 images cost Fashion-MNIST three points in its first epoch, so ranks share the 128.
+  const int64_t usual = data.is_idx() ? std::max(128 / ranks, 32) : 32;
+  const int64_t batch = std::min(options.batch.value_or(usual), largest_batch(data));
   return {.model = options.model.value_or(card ? card->model : "resnet18"),
           .dtype = options.dtype.value_or("float32"),
           .epochs = options.epochs.value_or(10),
