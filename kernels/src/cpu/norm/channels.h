@@ -61,7 +61,8 @@ ONEFLOW_INLINE Real zero_if(bool is_zero, Real value) {
   return std::bit_cast<Real>(std::bit_cast<Bits>(value) & (Bits{is_zero} - 1));
 }
 
-/// `target = T(value)`. In the body of an `omp simd` loop, that temporary would become an array that GCC cannot vectorise.
+/// `target = T(value)`. In the body of an `omp simd` loop, that temporary would become an array that GCC cannot
+/// vectorise.
 template <class T, class Real>
 ONEFLOW_INLINE void store_as(T& target, Real value) {
   target = T(value);
