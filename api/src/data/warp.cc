@@ -83,8 +83,10 @@ void affine(const Pixels& pixels, const std::array<double, 6>& matrix, const dat
           continue;
         }
         // The first of the four taps, counted with the border.
+        // NOLINTBEGIN(bugprone-incorrect-roundings): neither is negative, and lround would be a call.
         const auto left = static_cast<int64_t>(x + 0.5);
         const auto top = static_cast<int64_t>(y + 0.5);
+        // NOLINTEND(bugprone-incorrect-roundings)
         const Lanes along = weights_at(static_cast<float>(x + 0.5 - static_cast<double>(left)), interpolation);
         const Lanes over = weights_at(static_cast<float>(y + 0.5 - static_cast<double>(top)), interpolation);
         // Levels are rounded down, so the sum starts just high enough to keep a flat area at its level.
