@@ -24,6 +24,7 @@ struct Seat {
   int readers = 0;  // Peers that are copying from the offer now, and wait for nothing until they have.
   std::optional<std::string> reason_for_leaving;
   bool is_interrupted = false;
+  bool has_given_up = false;  // It came to a call and withdrew, and is about to say why it leaves.
 
   Ledger ledger;  // Has its own mutex.
   std::condition_variable changed;
@@ -94,6 +95,7 @@ class ThreadCommunicator final : public HostCommunicator {
       wait_for_peers(lock, round, [&](int peer, const Seat&) { return !mine().is_unread_by[peer]; });
     } catch (...) {
       mine().offer = nullptr;
+      mine().has_given_up = true;
       mine().changed.wait(lock, [&] { return mine().readers == 0; });
       throw;
     }
@@ -145,7 +147,11 @@ class ThreadCommunicator final : public HostCommunicator {
         if (const auto& reason = table_->seats[peer].reason_for_leaving) throw_left(peer, *reason);
       }
       if (mine().is_interrupted) throw_interrupted();
-      if (round.can_time_out && Clock::now() >= deadline) throw_timeout(late_, table_->timeout);
+      if (round.can_time_out && Clock::now() >= deadline) {
+        const auto has_given_up = [&](int peer) { return table_->seats[peer].has_given_up; };
+        if (!std::ranges::all_of(late_, has_given_up)) std::erase_if(late_, has_given_up);
+        throw_timeout(late_, table_->timeout);
+      }
 
       const auto has_changed = [&, seen = mine().changes.load()] { return mine().changes.load() != seen; };
       lock.unlock();
