@@ -75,9 +75,11 @@ add_test(NAME installed_package
                  -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
 
 # Programs that tools/run compare and tools/run parity run.
-add_executable(op_cost benchmarks/op_cost.cc)
+foreach(name op_cost large_ops)
+  add_executable(${name} benchmarks/${name}.cc)
+  target_link_libraries(${name} PRIVATE oneflow benchmark::benchmark)
+endforeach()
 target_compile_options(op_cost PRIVATE -O2)
-target_link_libraries(op_cost PRIVATE oneflow benchmark::benchmark)
 add_executable(resnet_probe parity/resnet_probe.cc)
 target_link_libraries(resnet_probe PRIVATE oneflow)
 add_executable(checkpoint_probe parity/checkpoint_probe.cc)

@@ -1,6 +1,8 @@
 """Times oneflow-mini beside PyTorch, in alternating runs. Run it on an otherwise idle machine."""
 
 import argparse
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import checkpoint
@@ -10,10 +12,11 @@ import loader
 import resnet50
 import training
 
-SUITES = {
+SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "resnet50": resnet50.compare,
     "boxing": dtensor.compare,
-    "ops": libtorch.compare_ops,
+    "ops": partial(libtorch.compare_program, "op_cost", "ns"),
+    "large-ops": partial(libtorch.compare_program, "large_ops", "us"),
     "compile": libtorch.compare_compiling,
     "checkpoint": checkpoint.compare,
     "loader": loader.compare,

@@ -1,4 +1,4 @@
-"""The cost of a small op, and the compile time of a small program, beside libtorch."""
+"""The cost of small and large ops, and the compile time of a small program, beside libtorch."""
 
 import argparse
 import json
@@ -19,23 +19,24 @@ TORCH_INCLUDES = [f"-I{path}" for path in cpp_extension.include_paths()]
 
 def op_times(program: Path) -> Figures:
     report = json.loads(output_of([program, "--benchmark_format=json"]))
-    return {row["name"]: row["real_time"] for row in report["benchmarks"]}
+    return {row["name"].split("/min_time")[0]: row["real_time"] for row in report["benchmarks"]}
 
 
-def compare_ops(arguments: argparse.Namespace) -> None:
+def compare_program(name: str, unit: str, arguments: argparse.Namespace) -> None:
+    """Builds a source of tests/benchmarks against libtorch too, and runs both."""
     # conda's torch folder holds only links, and libtorch finds its dependencies from where it really lies.
     real = (Path(cpp_extension.library_paths()[0]) / "libtorch_cpu.so").resolve().parent
     torch_libraries = [real / f"lib{name}.so" for name in ("torch_cpu", "c10")]
     libraries = [*map(str, torch_libraries), f"-Wl,-rpath,{real},--allow-shlib-undefined", "-lbenchmark", "-pthread"]
     with tempfile.TemporaryDirectory() as folder:
-        theirs = Path(folder) / "op_cost"
-        source = ROOT / "tests/benchmarks/op_cost.cc"
+        theirs = Path(folder) / name
+        source = ROOT / f"tests/benchmarks/{name}.cc"
         output_of([*COMPILE, "-DLIBTORCH", *TORCH_INCLUDES, source, *libraries, "-o", theirs])
-        programs = {OURS: arguments.build / "tests/op_cost", "libtorch": theirs}
-        results = alternate({name: partial(op_times, path) for name, path in programs.items()}, arguments.rounds)
+        programs = {OURS: arguments.build / "tests" / name, "libtorch": theirs}
+        results = alternate({who: partial(op_times, path) for who, path in programs.items()}, arguments.rounds)
     for benchmark in results[OURS]:
         print(benchmark)
-        print_relative(results, benchmark, "ns")
+        print_relative(results, benchmark, unit)
 
 
 def compile_time(source: Path, includes: Sequence[str]) -> Figures:
