@@ -61,7 +61,7 @@ endif()
 add_library(oneflow_cuda_host OBJECT ${host_sources})
 target_include_directories(oneflow_cuda_host PUBLIC ${PROJECT_SOURCE_DIR}/kernels/include ${PROJECT_SOURCE_DIR}/kernels/src)
 target_include_directories(oneflow_cuda_host SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
-target_link_libraries(oneflow_cuda_host PUBLIC oneflow fmt::fmt NVIDIA::cudnn)
+target_link_libraries(oneflow_cuda_host PUBLIC oneflow fmt::fmt NVIDIA::cudnn ${CMAKE_DL_LIBS})
 target_link_options(oneflow_cuda_host INTERFACE LINKER:--no-undefined LINKER:-Bsymbolic LINKER:--exclude-libs,ALL)
 list(JOIN CMAKE_CUDA_ARCHITECTURES ", " architecture_names)
 set_source_files_properties(${cuda_folder}/backend.cc PROPERTIES COMPILE_DEFINITIONS

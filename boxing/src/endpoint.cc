@@ -7,11 +7,24 @@
 #include "nccl/gpu_queue.h"
 #include "nccl/nccl_communicator.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/context.h"
+#include "oneflow/core/internal/trace.h"
 
 namespace oneflow::detail {
 namespace {
 
 bool is_on(const Layout& layout, DeviceType type) { return layout.placement.device_type() == type; }
+
+Work describe_collective(const Boxing& call, const Plan& plan, int rank) {
+  const bool is_on_gpus = is_on(call.from, DeviceType::cuda) && is_on(call.to, DeviceType::cuda);
+  const auto elements = static_cast<double>(elements_sent(plan, rank) + elements_received(plan, rank));
+  return {.activity = Activity::collective,
+          .name = to_string(plan),
+          .operands = to_string(call),
+          .bytes = elements * static_cast<double>(itemsize(call.dtype)),
+          .device = is_on_gpus ? rank_device(DeviceType::cuda) : Device(),
+          .rank = rank};  // The helper thread works for it too.
+}
 
 }  // namespace
 
@@ -82,7 +95,7 @@ NcclCommunicator* Endpoint::nccl_for(const Boxing& call, const std::vector<int>&
 std::function<void()> Endpoint::begin(const Boxing& call, const Plan& plan, const LocalTensor& in,
                                       const LocalTensor& out) {
   std::function<void()> finish;
-  guarded(&call, [&] {
+  const auto communicate = [&] {
     if (NcclCommunicator* nccl = nccl_for(call, plan.group)) {
       gpu_wait_watcher() = this;
       std::string text = to_string(call);
@@ -92,7 +105,8 @@ std::function<void()> Endpoint::begin(const Boxing& call, const Plan& plan, cons
       agree(call, plan.group);
       host_->run(call, plan, in, out);
     }
-  });
+  };
+  traced([&] { return describe_collective(call, plan, rank_); }, [&] { guarded(&call, communicate); });
   return finish;
 }
 
@@ -116,11 +130,13 @@ std::vector<std::string> Endpoint::share_bytes(const Boxing& call, std::span<con
                                                bool can_time_out) {
   helper_.drain();
   std::vector<std::string> shared;
-  guarded(&call, [&] {
+  const auto communicate = [&] {
     agree(call, group, can_time_out);
     shared = detail::share_bytes(*host_, {.call = call, .group = group, .can_time_out = can_time_out}, senders, rank_,
                                  bytes);
-  });
+  };
+  traced([&] { return Work{Activity::collective, std::string(call.op), to_string(call)}; },
+         [&] { guarded(&call, communicate); });
   return shared;
 }
 

@@ -20,6 +20,21 @@ TEST_F(Cuda, CopiesAnyLayoutAndDTypeBothWays) {
   EXPECT_EQ(zeros({0, 3}).to(kGpu).to(Device()).shape(), (Shape{0, 3}));
 }
 
+TEST_F(Cuda, AProfilerMarksGpuCallsAndDoesNotWait) {
+  SKIP_ON_REAL_GPU();
+  const Tensor x = ones({4}, kOnGpu);
+  EXPECT_EQ(counted([&] { exp(x); }).pushed_ranges, 0);
+  Profiler profiler;
+  const emulation::Counts counts = counted([&] {
+    exp(x + x);
+    exp(ones({4}));
+  });
+  EXPECT_EQ(counts.pushed_ranges, 2);
+  EXPECT_EQ(counts.popped_ranges, 2);
+  EXPECT_EQ(counts.waits, 0);
+  EXPECT_THAT(to_string(profiler.stop()), ::testing::HasSubstr("-       -  exp on cuda:0\n"));
+}
+
 TEST_F(Cuda, CopiesTensorsOfSeveralStagingPieces) {
   const Tensor source = arange(2'500'001);
   EXPECT_TRUE(equal(source.to(kGpu).to(Device()), source));

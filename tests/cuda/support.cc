@@ -33,6 +33,8 @@ emulation::Counts counted(const std::function<void()>& body) {
           after.timed_searches - before.timed_searches,
           after.tf32_calls - before.tf32_calls,
           after.unrepeatable_calls - before.unrepeatable_calls,
+          after.pushed_ranges - before.pushed_ranges,
+          after.popped_ranges - before.popped_ranges,
           after.all_reduces - before.all_reduces,
           after.reduces - before.reduces,
           after.all_gathers - before.all_gathers,

@@ -12,6 +12,8 @@ struct Counts {
   int64_t timed_searches = 0;
   int64_t tf32_calls = 0;
   int64_t unrepeatable_calls = 0;
+  int64_t pushed_ranges = 0;  ///< NVTX's.
+  int64_t popped_ranges = 0;
 
   // NCCL's calls.
   int64_t all_reduces = 0;

@@ -1,12 +1,14 @@
 #include "common/ranks.h"
 
 #include "oneflow/api/distributed/collectives.h"
+#include "oneflow/api/distributed/ranks.h"
 #include "oneflow/functional/creation.h"
 #include "oneflow/functional/global.h"
 
 namespace oneflow::tools {
 
 double first_ranks_value(double value) {
+  if (distributed::get_world_size() == 1) return value;
   return distribute(tensor(value, {.dtype = float64}), Placement::all(), sbp::broadcast).item<double>();
 }
 

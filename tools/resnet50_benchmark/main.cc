@@ -63,6 +63,7 @@ void report(int64_t batch, const BenchmarkSettings& settings, const Measurement&
     fmt::print("  {:.1f} images/s, peak memory {:.0f} MiB{}\n", images_per_second, result.peak_rss_mib,
                settings.device.is_cpu() ? "" : fmt::format(", and {:.0f} MiB on the GPU", result.peak_tensor_mib));
   }
+  if (result.profile) fmt::print(json ? stderr : stdout, "{}", to_string(*result.profile));
   std::fflush(stdout);
 }
 
@@ -96,6 +97,14 @@ int run(int argc, char** argv) {
   app.add_flag("--forward-only", settings.forward_only, "Time inference: eval mode, no gradients");
   app.add_flag("--no-fuse", settings.no_fuse, "Run batch norm, add and ReLU as separate ops");
   app.add_flag("--graph", settings.graph, "Capture the step as a CUDA graph, and time its replays");
+  app.add_flag_callback(
+      "--profile",
+      [&] {
+        if (!settings.profile) settings.profile.emplace();
+      },
+      "Print where the timed steps' time goes, by op");
+  app.add_flag_callback(
+      "--profile-shapes", [&] { settings.profile = {.by_shape = true}; }, "The same, by op and shapes");
   app.add_flag("--json", json, "Print one JSON object for each batch size");
 
   const auto run_rank = [&](BenchmarkSettings own, int rank) {

@@ -103,6 +103,8 @@ Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
     if (settings.times > 0) return steps == static_cast<size_t>(settings.times);
     return steps == kMostSteps || (steps >= kLeastSteps && first_ranks_value(total_ms) >= kBudgetMs);
   };
+  std::optional<Profiler> profiler;
+  if (settings.profile) profiler.emplace(*settings.profile);
   while (!is_done()) {
     show_progress(fmt::format("batch {}: step {}{}", batch, result.step_ms.size() + 1,
                               settings.times > 0 ? fmt::format(" of {}", settings.times) : ""));
@@ -111,6 +113,7 @@ Measurement measure(int64_t batch, const BenchmarkSettings& settings) {
     const std::chrono::duration<double, std::milli> elapsed = std::chrono::steady_clock::now() - start;
     total_ms += result.step_ms.emplace_back(elapsed.count());
   }
+  if (profiler) result.profile = profiler->stop();
   show_progress("");
   result.peak_rss_mib = peak_rss_mib();
   result.peak_tensor_mib = static_cast<double>(memory_stats(settings.device).peak_allocated_bytes) / (1 << 20);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
+#include "oneflow/api/profiler.h"
 #include "oneflow/core/device.h"
 #include "oneflow/core/dtype.h"
 
@@ -18,7 +20,8 @@ struct BenchmarkSettings {
   int world_size = 0;  ///< The ranks that train with DistributedDataParallel; 0 for a plain model.
   bool forward_only = false;
   bool no_fuse = false;
-  bool graph = false;  ///< Replays the step as a CUDA graph.
+  bool graph = false;                      ///< Replays the step as a CUDA graph.
+  std::optional<ProfilerOptions> profile;  ///< For the timed steps.
 };
 
 struct Measurement {
@@ -26,6 +29,7 @@ struct Measurement {
   double loss = 0;  ///< Of the last step.
   double peak_rss_mib = 0;
   double peak_tensor_mib = 0;  ///< On the device.
+  std::optional<Profile> profile;
 };
 
 /// Times the steps of a newly initialised ResNet50 on one random batch. Shows progress if standard error is a terminal.

@@ -28,6 +28,7 @@
 #include "oneflow/api/optim/grad_scaler.h"
 #include "oneflow/api/optim/lr_scheduler.h"
 #include "oneflow/api/optim/sgd.h"
+#include "oneflow/api/profiler.h"
 #include "oneflow/core/cuda.h"
 #include "oneflow/core/memory.h"
 #include "oneflow/core/runtime.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dispatch/launch.h"
 #include "dispatch/steps.h"
 #include "global/relayout.h"
 #include "oneflow/core/internal/context.h"
@@ -60,7 +61,7 @@ void write_in_place(const Functor& functor, Recorder recorder, Inputs inputs, co
 
   std::optional<Recording> recording;
   if (records) recording.emplace(functor, recorder, inputs, inputs, impl.local.storage.get());
-  functor.launch(kernels_for(device), Locals({sources.data(), inputs.size()}), Outputs({&target, 1}));
+  launch_on(device, functor, {sources.data(), inputs.size()}, {&target, 1});
   impl.local.storage->bump_version();
   if (recording) record_write(impl, recording->finish({&target, 1}));
 }
@@ -118,7 +119,6 @@ void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::spa
   try {
     if (any_global(inputs)) return dispatch_global(functor, recorder, inputs, outputs);
     device = device_of(functor, inputs, device);
-    const Kernels& kernels = kernels_for(device);
     for (Tensor& output : outputs) output = TensorAccess::adopt(new TensorImpl);
     functor.infer(Metas(inputs), Results(outputs));
     for (const Tensor& output : outputs) {
@@ -128,7 +128,7 @@ void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::spa
     for (size_t input = 0; input < inputs.size(); ++input) {
       if (inputs[input] && functor.updates(input)) require_writable(meta_of(*inputs[input]));
     }
-    functor.launch(kernels, Locals(inputs), Outputs(outputs));
+    launch_on(device, functor, inputs, outputs);
     for (size_t input = 0; input < inputs.size(); ++input) {
       if (inputs[input] && functor.updates(input)) local_of(*inputs[input]).storage->bump_version();
     }

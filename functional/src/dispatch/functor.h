@@ -111,6 +111,13 @@ enum class Devices : uint8_t {
   any,                  ///< It runs on the device that its caller names, or on its target's.
 };
 
+/// What a profile cannot tell from a call's name and operands.
+struct Cost {
+  double flops = 0;
+  std::string_view name = {};  ///< If the name for errors would not tell this functor from others.
+  size_t first_read = 0;       ///< The inputs before it are not read.
+};
+
 /// An op that computes its outputs.
 class Functor : public Op {
  public:
@@ -121,6 +128,7 @@ class Functor : public Op {
   virtual Devices devices() const { return Devices::one; }
   /// Whether the kernel overwrites this input, as state that autograd does not follow.
   virtual bool updates(size_t /*input*/) const { return false; }
+  virtual Cost cost(Locals /*in*/, Outputs /*out*/) const { return {}; }
 
  protected:
   ~Functor() = default;

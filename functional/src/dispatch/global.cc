@@ -1,6 +1,7 @@
 // The dispatcher's path for global tensors: infer on the logical shapes, choose a signature, box the inputs that do
 // not match it, and launch on the shards. Boxing leaves the value as it is, so the graph does not record it.
 
+#include "dispatch/launch.h"
 #include "dispatch/steps.h"
 #include "global/choice.h"
 #include "global/relayout.h"
@@ -63,7 +64,7 @@ void allocate(TensorImpl& output, const Layout& layout, const TensorImpl& model)
 // Kernels are written for the shapes that their functors accept, and a shard may be empty along any dim.
 void launch(const Functor& functor, Inputs operands, std::span<const Tensor> outputs) {
   if (std::ranges::all_of(outputs, [](const Tensor& output) { return local_of(output).numel() == 0; })) return;
-  functor.launch(kernels_for(local_of(outputs[0]).device()), Locals(operands), Outputs(outputs));
+  launch_on(local_of(outputs[0]).device(), functor, operands, outputs);
 }
 
 /// Gives `target` the value of `result`, in the layout that it has.

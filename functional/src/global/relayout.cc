@@ -6,6 +6,7 @@
 #include "oneflow/core/internal/context.h"
 #include "oneflow/core/internal/env.h"
 #include "oneflow/core/internal/log.h"
+#include "oneflow/core/internal/trace.h"
 #include "oneflow/functional/global.h"
 
 namespace oneflow {
@@ -66,7 +67,14 @@ Tensor relayout(std::string_view op, const Tensor& x, const Layout& layout, cons
                                          to_string(from.meta.dtype), to_string(shape), to_string(from.layout),
                                          to_string(layout), describe_boxing(shape, from.layout, layout)));
   }
-  box_into({op, shape, from.meta.dtype, from.layout, layout}, local_of(x), local_of(result));
+  const auto describe = [&] {
+    return Work{.activity = Activity::boxing,
+                .name = fmt::format("{} to {} for {}", to_string(from.layout.sbp), to_string(layout.sbp), op),
+                .operands = fmt::format("{}{} from {} to {}", to_string(from.meta.dtype), to_string(shape),
+                                        to_string(from.layout.placement), to_string(layout.placement)),
+                .device = local_of(result).device()};
+  };
+  traced(describe, [&] { box_into({op, shape, from.meta.dtype, from.layout, layout}, local_of(x), local_of(result)); });
   return result;
 }
 

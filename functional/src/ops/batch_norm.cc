@@ -37,6 +37,7 @@ struct ChannelSums final : Functor {
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.channel_sums(in[0], out[0]);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "batch_norm_sums"}; }
 };
 
 /// The mean and the variance from the sums, which also move the running ones.
@@ -55,6 +56,7 @@ struct Statistics final : Functor {
     kernels.norm.statistics(in[kSums], in.find(kOrigin), count, momentum, in.find(kRunningMean), in.find(kRunningVar),
                             out[0], out[1]);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "batch_norm_statistics"}; }
 };
 
 struct Normalizing : Functor {
@@ -84,6 +86,7 @@ struct GradSums final : Normalizing {
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.norm.grad_sums(normalization(in), in[kDy], in[kX], in.find(kY), out[0], out[1], &out[2]);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "batch_norm_grad_sums"}; }
 };
 
 struct InputGrad final : Normalizing {
@@ -102,6 +105,7 @@ struct InputGrad final : Normalizing {
     const NormGradSums sums{in[kDweight], in[kDbias], count};
     kernels.norm.input_grad(normalization(in), in[kDy], in[kX], &sums, out[0]);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "batch_norm_input_grad"}; }
 };
 
 /// When the statistics are the batch's own, its gradient covers their dependence on x too.

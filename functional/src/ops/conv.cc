@@ -11,6 +11,12 @@ using namespace detail;
 
 namespace {
 
+/// Each output takes a multiplication and an addition for each weight of its filter, in all three passes.
+Cost conv_cost(const Meta& y, const Meta& weight) {
+  const int64_t filter = weight.shape[1] * weight.shape[2] * weight.shape[3];
+  return {.flops = 2 * static_cast<double>(y.numel()) * static_cast<double>(filter)};
+}
+
 /// The gradient of the input or of the weight, from dy and the other one.
 struct Conv2dGrad final : Functor {
   ConvParams params;
@@ -30,6 +36,7 @@ struct Conv2dGrad final : Functor {
     if (in[0].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
     (of_weight ? kernels.linear.conv2d_weight_grad : kernels.linear.conv2d_input_grad)(params, in[0], in[1], out[0]);
   }
+  Cost cost(Locals in, Outputs out) const override { return conv_cost(in[0], of_weight ? out[0] : in[1]); }
 };
 
 struct Conv2d final : Functor {
@@ -80,6 +87,7 @@ struct Conv2d final : Functor {
     if (in[kX].shape[1] == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);  // A shard without channels.
     if (out[0].numel() > 0) kernels.linear.conv2d(params, in[kX], in[kWeight], in.find(kBias), out[0]);
   }
+  Cost cost(Locals in, Outputs out) const override { return conv_cost(out[0], in[kWeight]); }
 
   void save(Saver& saver) const override {
     if (saver.needed(kX)) saver.input(kWeight);

@@ -72,6 +72,7 @@ struct Overwrite final : Functor {
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     number ? kernels.elementwise.copy({.scalar = *number}, out[0]) : transfer(in[1], out[0], options.non_blocking);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.first_read = 1}; }
   void backward(Grads& grads, const Tensor& dy) const override {
     if (grads.needed(0)) grads[0] = zeros_like(dy);
     grads[1] = dy;

@@ -1,5 +1,6 @@
 #include "ops/create.h"
 
+#include "dispatch/launch.h"
 #include "global/relayout.h"
 #include "ops/dtypes.h"
 
@@ -32,7 +33,7 @@ Tensor create_global(const Functor& functor, const Meta& meta, const TensorOptio
   in_context(functor.name(), [&] {
     draft = empty_global(meta, layout);
     const LocalTensor& shard = local_of(draft);
-    if (shard.numel() > 0) functor.launch(kernels_for(shard.device()), Locals({}), Outputs({&draft, 1}));
+    if (shard.numel() > 0) launch_on(shard.device(), functor, {}, {&draft, 1});
   });
   return finish(functor.name(), draft, options);
 }

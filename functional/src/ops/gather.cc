@@ -68,6 +68,7 @@ struct Gather final : Functor {
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
     kernels.index.gather(label, in[0], wrap_dim(dim, in[0].dim()), in[1], wrap, out[0]);
   }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "gather"}; }
   void save(Saver& saver) const override { saver.input(1); }
   void backward(Grads& grads, const Tensor& dy) const override {
     const Tensor values = dy.to(compute_dtype(dy.dtype()));

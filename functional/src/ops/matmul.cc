@@ -37,6 +37,9 @@ struct Matmul final : Functor {
     if (in[0].numel() == 0 || in[1].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
     kernels.linear.matmul(in[0], in[1], out[0]);
   }
+  Cost cost(Locals in, Outputs out) const override {
+    return {.flops = 2 * static_cast<double>(out[0].numel()) * static_cast<double>(in[0].shape.back())};
+  }
   void save(Saver& saver) const override {
     if (saver.needed(0)) saver.input(1);
     if (saver.needed(1)) saver.input(0);

@@ -1,6 +1,7 @@
 // The entry point of liboneflow_cuda.
 #include <cublas_v2.h>
 #include <cudnn.h>
+#include <nvtx3/nvToolsExt.h>
 
 #include <string_view>
 
@@ -80,6 +81,9 @@ class Backend final : public GpuBackend {
   std::unique_ptr<GpuGraph> capture(int device, const std::function<void()>& step) override {
     return capture_graph(device, step);
   }
+
+  void push_range(const char* name) noexcept override { nvtxRangePushA(name); }
+  void pop_range() noexcept override { nvtxRangePop(); }
 
  private:
   GpuTables tables_ = {.kernels = {.elementwise = {copy, unary, binary, where, arange},

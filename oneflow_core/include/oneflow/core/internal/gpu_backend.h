@@ -63,6 +63,10 @@ class GpuBackend {
   /// Records the work that `step` queues on the calling thread, without running it.
   virtual std::unique_ptr<GpuGraph> capture(int device, const std::function<void()>& step) = 0;
 
+  /// Opens and closes an NVTX range on the calling thread.
+  virtual void push_range(const char* name) noexcept = 0;
+  virtual void pop_range() noexcept = 0;
+
  protected:
   ~GpuBackend() = default;
 };
