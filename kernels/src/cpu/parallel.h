@@ -1,9 +1,9 @@
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
 #include <cstdint>
+
+#include "oneflow/core/runtime.h"
 
 namespace oneflow::detail::cpu {
 
@@ -18,22 +18,22 @@ constexpr int64_t grain_for(int64_t elements) { return ceil_div(kGrain, std::max
 /// How many threads to give `count` items, so that each gets at least `grain`.
 inline int thread_count(int64_t count, int64_t grain) {
   if (count < 2 * grain) return 1;
-  return static_cast<int>(std::min<int64_t>(omp_get_max_threads(), count / grain));
+  return static_cast<int>(std::min<int64_t>(get_num_threads(), count / grain));
 }
+
+/// Calls `run(body, part)` for each part, on the calling thread's team.
+void run_parts(int parts, void (*run)(const void* body, int part), const void* body);
 
 /// Cuts [0, count) into `parts` even ranges and runs `body(part, begin, end)` on each, in parallel.
 /// The body must not throw, so allocate before.
 template <class Body>
 void parallel_parts(int64_t count, int parts, const Body& body) {
   if (parts <= 1) return body(0, int64_t{0}, count);
-  // The team keeps its full size: libgomp ends the spare threads of a smaller one, and must then start them again.
-#pragma omp parallel for schedule(static, 1)
-  for (int part = 0; part < parts; ++part) {
-    const int64_t share = count / parts;
-    const int64_t extra = count % parts;
+  const auto run_part = [&, share = count / parts, extra = count % parts](int part) {
     const int64_t begin = part * share + std::min<int64_t>(part, extra);
     body(part, begin, begin + share + (part < extra ? 1 : 0));
-  }
+  };
+  run_parts(parts, [](const void* run, int part) { (*static_cast<decltype(&run_part)>(run))(part); }, &run_part);
 }
 
 /// Runs `body(begin, end)` over [0, count), on as many threads as get at least `grain` items. The body must not throw.

@@ -1,4 +1,3 @@
-#include <omp.h>
 
 #include <algorithm>
 #include <dnnl.hpp>
@@ -13,6 +12,7 @@
 #include "oneflow/core/internal/cached.h"
 #include "oneflow/core/internal/check.h"
 #include "oneflow/core/internal/cpu_isa.h"
+#include "oneflow/core/runtime.h"
 
 namespace oneflow::detail::cpu {
 namespace {
@@ -104,7 +104,7 @@ struct ConvKey {
   ConvShape shape;
   Pass pass;
   int64_t dtype;
-  int64_t threads = omp_get_max_threads();
+  int64_t threads = get_num_threads();
 };
 
 struct ConvPlan {
@@ -194,7 +194,7 @@ struct MatmulKey {
   Matrices a;
   Matrices b;
   int64_t dtype;
-  int64_t threads = omp_get_max_threads();
+  int64_t threads = get_num_threads();
 };
 
 Step plan_matmul(const MatmulKey& key) {

@@ -1,7 +1,5 @@
 #include "cpu/linear/partition.h"
 
-#include <omp.h>
-
 #include <bit>
 #include <limits>
 
@@ -21,7 +19,7 @@ Partition::Partition(Dim rows, Dim columns, Dim depth, int64_t repeats)
     : rows_(rows), columns_(columns), depth_(depth) {
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   const double worthwhile = real(rows.size) * real(columns.size) * real(depth.size) * real(repeats) / kThreadCost;
-  int threads = omp_get_max_threads();
+  int threads = get_num_threads();
   // A power of two has many grids to choose from.
   if (worthwhile < threads) threads = static_cast<int>(std::bit_floor(static_cast<unsigned>(worthwhile) | 1U));
 
