@@ -1,16 +1,14 @@
 #include "cpu/copy.h"
 
-#include "cpu/convert.h"
-
 namespace oneflow::detail::cpu {
 
 void copy(const LocalTensor& source, const LocalTensor& target) { copy(StridedLoop::Operand(source), target); }
 
 void copy(const StridedLoop::Operand& source, const LocalTensor& target) {
   const StridedLoop loop{target, source};
-  const ConvertRow convert = converter(source.meta->dtype, target.dtype);
-  loop.run_parallel([&](const StridedLoop::Pointers& at, int64_t length) {
-    convert(at[1], loop.step(1), at[0], loop.step(0), length);
+  const BlockCopy copy_block(source.meta->dtype, target.dtype);
+  loop.run_blocks([&](const StridedLoop::Pointers& at, int64_t length, int64_t rows) {
+    copy_block(loop.rows_of(1, at), loop.rows_of(0, at), length, rows);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "cpu/block_copy.h"
 #include "cpu/parallel.h"
 #include "oneflow/core/internal/local_tensor.h"
 #include "oneflow/core/internal/merged_dims.h"
@@ -33,22 +34,31 @@ class StridedLoop : MergedDims {
   /// The stride of an operand along a row, in elements.
   int64_t step(int operand) const { return steps[operand]; }
 
+  /// An operand's part of a block that starts at `at`.
+  Rows2d rows_of(int operand, const Pointers& at) const { return {at[operand], steps[operand], row_strides_[operand]}; }
+
   /// Calls `row(pointers, length)` for all elements, in order.
   template <class Row>
   void run(const Row& row) const {
-    if (numel_ > 0) run_range(0, numel_, row);
+    if (numel_ > 0) run_range(0, numel_, row_by_row(row));
   }
 
   /// The same on several threads and in any order, so `row` must not throw.
   template <class Row>
   void run_parallel(const Row& row, int64_t grain = kGrain) const {
+    run_blocks(row_by_row(row), grain);
+  }
+
+  /// The same with `block(pointers, length, rows)`, for as many rows at once as lie evenly apart.
+  template <class Block>
+  void run_blocks(const Block& block, int64_t grain = kGrain) const {
     if (tiled_) {
       const int64_t tile_rows = ceil_div(sizes[1], kTile) * (numel_ / (sizes[0] * sizes[1]));
-      parallel_for(tile_rows, ceil_div(grain, kTile * sizes[0]), [&](int64_t begin, int64_t end) {
-        for (int64_t index = begin; index < end; ++index) run_tile_row(index, row);
+      parallel_for(tile_rows, ceil_div(grain, std::min(kTile, sizes[1]) * sizes[0]), [&](int64_t begin, int64_t end) {
+        for (int64_t index = begin; index < end; ++index) run_tile_row(index, block);
       });
     } else {
-      parallel_for(numel_, grain, [&](int64_t begin, int64_t end) { run_range(begin, end, row); });
+      parallel_for(numel_, grain, [&](int64_t begin, int64_t end) { run_range(begin, end, block); });
     }
   }
 
@@ -72,33 +82,37 @@ class StridedLoop : MergedDims {
   }
 
   template <class Row>
-  void run_range(int64_t begin, int64_t end, const Row& row) const {
-    while (begin < end) {
-      Pointers pointers = locate(0, begin);
-      const int64_t length = std::min(sizes[0] - begin % sizes[0], end - begin);
-      // Whole rows up to the end of the next dim need no more divisions, which matters when they are short.
-      const int64_t rows =
-          length < sizes[0] ? 1 : std::min(sizes[1] - begin / sizes[0] % sizes[1], (end - begin) / length);
+  auto row_by_row(const Row& row) const {
+    return [this, &row](Pointers pointers, int64_t length, int64_t rows) {
       for (int64_t index = 0; index < rows; ++index) {
         if (index > 0) advance(pointers, 1, 1);
         row(pointers, length);
       }
+    };
+  }
+
+  template <class Block>
+  void run_range(int64_t begin, int64_t end, const Block& block) const {
+    while (begin < end) {
+      const int64_t length = std::min(sizes[0] - begin % sizes[0], end - begin);
+      const int64_t rows =
+          length < sizes[0] ? 1 : std::min(sizes[1] - begin / sizes[0] % sizes[1], (end - begin) / length);
+      block(locate(0, begin), length, rows);
       begin += rows * length;
     }
   }
 
-  template <class Row>
-  void run_tile_row(int64_t index, const Row& row) const {
+  template <class Block>
+  void run_tile_row(int64_t index, const Block& block) const {
     const int64_t per_plane = ceil_div(sizes[1], kTile);
     const int64_t top = index % per_plane * kTile;
-    const Pointers plane = locate(2, index / per_plane);
-    for (int64_t left = 0; left < sizes[0]; left += kTile) {
-      for (int64_t line = top; line < std::min(top + kTile, sizes[1]); ++line) {
-        Pointers pointers = plane;
-        advance(pointers, 0, left);
-        advance(pointers, 1, line);
-        row(pointers, std::min(kTile, sizes[0] - left));
-      }
+    const int64_t rows = std::min(kTile, sizes[1] - top);
+    const int64_t width = kTile * (kTile / rows);  // Few rows make up for it by their length.
+    for (int64_t left = 0; left < sizes[0]; left += width) {
+      Pointers pointers = locate(2, index / per_plane);
+      advance(pointers, 0, left);
+      advance(pointers, 1, top);
+      block(pointers, std::min(width, sizes[0] - left), rows);
     }
   }
 
@@ -106,6 +120,7 @@ class StridedLoop : MergedDims {
   int64_t numel_;
   bool tiled_ = false;
   Pointers first_ = {};
+  std::array<int64_t, kMaxOperands> row_strides_ = {};  // In elements.
 };
 
 }  // namespace oneflow::detail::cpu

@@ -10,7 +10,7 @@
 
 namespace oneflow {
 
-/// Integers and bools give int64. Floats are accumulated in float64.
+/// Integers and bools give int64. Floats are accumulated in float64; 16-bit ones in float32 for up to 4096 at a time.
 ONEFLOW_API Tensor sum(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 ONEFLOW_API Tensor prod(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 /// Throws DTypeError unless `x` is floating-point.

@@ -1,9 +1,14 @@
 #include "oneflow/kernels/scalar/binary.h"
 
+#include <limits>
+
+#include "cpu/elementwise/half_rows.h"
+#include "cpu/elementwise/power.h"
 #include "cpu/elementwise/row_table.h"
+#include "cpu/elementwise/vector_math.h"
+#include "cpu/streaming.h"
 #include "cpu/strided_loop.h"
 #include "oneflow/core/internal/check.h"
-#include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
 namespace {
@@ -16,22 +21,72 @@ constexpr bool is_costly(BinaryOp op) { return divides_with_rest(op) || op == Bi
 
 template <bool kVectorized, class T, class Function>
 void map_pairs(const void* const* inputs, void* out, int64_t count, Function function) {
-  const auto* a = static_cast<const T*>(inputs[0]);
-  const auto* b = static_cast<const T*>(inputs[1]);
+  // GCC does not vectorise loads of bool.
+  using Stored = std::conditional_t<scalar::Boolean<T>, uint8_t, T>;
+  const auto* a = static_cast<const Stored*>(inputs[0]);
+  const auto* b = static_cast<const Stored*>(inputs[1]);
   auto* result = static_cast<decltype(function(T{}, T{}))*>(out);
-  vectorized_if<kVectorized>([=](auto) {
+  vectorized_if<kVectorized>(
+      [=](auto) { stream(count, [=](int64_t i) { result[i] = function(a[i], b[i]); }, a, b, result); });
+}
+
+// While the quotient is an exact integer, or one too high from rounding, one fused multiply-add gives the exact rest.
+template <class T>
+struct QuickRest {
+  static bool takes(T a, T b) {
+    return (std::fabs(a / b) < 1 / std::numeric_limits<T>::epsilon()) & (std::fabs(b) <= std::numeric_limits<T>::max());
+  }
+  static T of(T a, T b) {
+    const T rest = std::fma(-std::trunc(std::fabs(a / b)), std::fabs(b), std::fabs(a));
+    return std::copysign(rest < 0 ? rest + std::fabs(b) : rest, a);
+  }
+};
+
+template <class R>
+constexpr bool multiplies_and_adds(R /*registers*/) {
+#ifdef FP_FAST_FMA
+  return true;
+#else
+  return !std::is_same_v<R, BaselineRegisters>;
+#endif
+}
+
+/// The C library's fmod is a loop over bits, and is kept for the chunks that need it. The results are the same.
+template <class Op, class T>
+void divide_with_rest(const void* const* inputs, void* out, int64_t count, const Scalar& /*parameter*/) {
+  constexpr int64_t kChunk = 256;
+  for (int64_t first = 0; first < count; first += kChunk) {
+    const T* a = static_cast<const T*>(inputs[0]) + first;
+    const T* b = static_cast<const T*>(inputs[1]) + first;
+    T* result = static_cast<T*>(out) + first;
+    const int64_t size = std::min(kChunk, count - first);
+    int hard = 0;
+    vectorized([=, &hard](auto registers) {
+      int found = multiplies_and_adds(registers) ? 0 : 1;
+      for (int64_t i = 0; i < size; ++i) found |= QuickRest<T>::takes(a[i], b[i]) ? 0 : 1;
+      hard = found;
+      if (found != 0) return;
 #pragma omp simd
-    for (int64_t i = 0; i < count; ++i) result[i] = function(a[i], b[i]);
-  });
+      for (int64_t i = 0; i < size; ++i) result[i] = Op::from_rest(a[i], b[i], QuickRest<T>::of(a[i], b[i]));
+    });
+    for (int64_t i = 0; hard != 0 && i < size; ++i) result[i] = Op::of(a[i], b[i]);
+  }
 }
 
 struct Rows {
   template <BinaryOp kOp, class T>
   static MapRow of() {
     using Op = scalar::Binary<kOp>;
-    if constexpr (requires(T value) { Op::of(value, value); }) {
+    if constexpr (divides_with_rest(kOp) && scalar::Floating<T>) {
+      return {divide_with_rest<Op, T>, dtype_of<T>, true};
+    } else if constexpr (kOp == BinaryOp::pow && std::is_same_v<T, float>) {
       const auto row = [](const void* const* inputs, void* out, int64_t count, const Scalar&) {
-        map_pairs<scalar::Floating<T> && !is_costly(kOp), T>(inputs, out, count, [](T a, T b) { return Op::of(a, b); });
+        map_pairs<true, T>(inputs, out, count, [](T a, T b) { return power(a, b); });
+      };
+      return {row, float32, true};
+    } else if constexpr (requires(T value) { Op::of(value, value); }) {
+      const auto row = [](const void* const* inputs, void* out, int64_t count, const Scalar&) {
+        map_pairs<!is_costly(kOp), T>(inputs, out, count, [](T a, T b) { return Op::of(a, b); });
       };
       return {row, dtype_of<decltype(Op::of(T{}, T{}))>, is_costly(kOp)};
     }
@@ -65,7 +120,13 @@ void binary(BinaryOp op, DType compute, const Element& a, const Element& b, Scal
     require<ValueError>(out.numel() == 0 || !holds_zero(b), "integer division by zero");
   }
   if (alpha.to<double>() == 1) {
-    return map(find_row<Rows, BinaryOp::relu_grad>(op, compute), {{a, compute}, {b, compute}}, out);
+    if (compute != out.dtype && a.tensor && b.tensor && a.tensor->dtype == out.dtype && b.tensor->dtype == out.dtype) {
+      if (const MapRow row = half_row(op, out.dtype); row.function)
+        return map(row, {{a, out.dtype}, {b, out.dtype}}, out);
+    }
+    const MapRow vector_row = is_costly(op) ? vector_math_row(op, compute) : MapRow();
+    return map(vector_row.function ? vector_row : find_row<Rows, BinaryOp::relu_grad>(op, compute),
+               {{a, compute}, {b, compute}}, out);
   }
   if (op == BinaryOp::sub) {
     alpha = alpha.is_floating_point() ? Scalar(-alpha.to<double>()) : Scalar(scalar::negated(alpha.to<int64_t>()));

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
-#include "cpu/convert.h"
 #include "cpu/copy.h"
 #include "cpu/strided_loop.h"
 
@@ -11,7 +11,7 @@ namespace oneflow::detail::cpu {
 namespace {
 
 constexpr int kMaxOperands = StridedLoop::kMaxOperands;
-constexpr int64_t kChunk = 512;  // The buffers of all operands stay in the first-level cache.
+constexpr int64_t kChunk = 1024;  // The buffers of all operands stay in the first-level cache.
 constexpr int64_t kCostlyGrain = kGrain / 16;
 
 // An Element as a loop's operand: a number is a 0-dim tensor in this object.
@@ -50,6 +50,47 @@ bool map_directly(const MapRow& row, std::initializer_list<MapInput> inputs, con
   return true;
 }
 
+/// How an operand gets into its buffer or, as operand 0, out of it.
+struct Stage {
+  BlockCopy copy;
+  bool casts = false;
+  int64_t item_size = 0;
+};
+
+using Blocks = std::array<Rows2d, kMaxOperands>;
+
+// A chunk is a part of one row, or several short rows, which the row function then takes as one.
+void map_chunks(const MapRow& row, const Scalar& parameter, std::span<const Stage> stages, const Blocks& blocks,
+                int64_t length, int64_t rows) {
+  const int64_t height = std::clamp<int64_t>(kChunk / length, 1, rows);
+  std::array<bool, kMaxOperands> is_staged = {};
+  for (size_t i = 0; i < stages.size(); ++i) {
+    is_staged[i] = stages[i].casts || blocks[i].step != 1 || !blocks[i].is_one_row(length, height);
+  }
+  const int64_t width = std::ranges::any_of(is_staged, std::identity()) ? std::min(kChunk, length) : length;
+
+  alignas(kHostAlignment) std::byte buffers[kMaxOperands][kChunk * sizeof(double)];
+  std::array<const std::byte*, kMaxOperands> buffered = {};  // Where from. A repeated operand is copied once.
+  std::array<const void*, kMaxOperands> sources = {};
+  for (int64_t top = 0; top < rows; top += height) {
+    for (int64_t left = 0; left < length; left += width) {
+      const int64_t across = std::min(width, length - left);
+      const int64_t down = std::min(height, rows - top);
+      const auto part = [&](size_t i) { return blocks[i].from_corner(left, top, stages[i].item_size); };
+      for (size_t i = 1; i < stages.size(); ++i) {
+        const Rows2d source = part(i);
+        sources[i - 1] = is_staged[i] ? buffers[i] : source.data;
+        const bool repeats = (source.step == 0 || width == length) && buffered[i] == source.data;
+        if (!is_staged[i] || repeats) continue;
+        stages[i].copy(source, {buffers[i], 1, across}, across, down);
+        buffered[i] = source.data;
+      }
+      row.function(sources.data(), is_staged[0] ? buffers[0] : part(0).data, across * down, parameter);
+      if (is_staged[0]) stages[0].copy({buffers[0], 1, across}, part(0), across, down);
+    }
+  }
+}
+
 }  // namespace
 
 void map(const MapRow& row, std::initializer_list<MapInput> inputs, const LocalTensor& out, const Scalar& parameter) {
@@ -61,33 +102,19 @@ void map(const MapRow& row, std::initializer_list<MapInput> inputs, const LocalT
   for (int i = 1; i < count; ++i) operands[i] = numbers[i].bind(inputs.begin()[i - 1].element);
   const StridedLoop loop(operands.data(), count);
 
-  std::array<ConvertRow, kMaxOperands> stage = {};  // Null for operands that the row function can use as they lie.
-  std::array<int64_t, kMaxOperands> byte_steps = {};
+  std::array<Stage, kMaxOperands> stages;
   for (int i = 0; i < count; ++i) {
     const DType stored = operands[i].meta->dtype;
     const DType used = i == 0 ? row.result : inputs.begin()[i - 1].dtype;
-    if (stored != used || loop.step(i) != 1) stage[i] = i == 0 ? converter(used, stored) : converter(stored, used);
-    byte_steps[i] = loop.step(i) * static_cast<int64_t>(itemsize(stored));
+    stages[i] = {i == 0 ? BlockCopy(used, stored) : BlockCopy(stored, used), stored != used,
+                 static_cast<int64_t>(itemsize(stored))};
   }
-  const bool staged = std::ranges::any_of(stage, [](ConvertRow convert) { return convert != nullptr; });
-
-  const auto map_row = [&](const StridedLoop::Pointers& at, int64_t length) {
-    alignas(kHostAlignment) std::byte buffers[kMaxOperands][kChunk * sizeof(double)];
-    std::array<const void*, kMaxOperands> sources = {};
-    const int64_t chunk = staged ? kChunk : length;
-    for (int64_t done = 0; done < length; done += chunk) {
-      const int64_t size = std::min(chunk, length - done);
-      for (int i = 1; i < count; ++i) {
-        const std::byte* source = at[i] + done * byte_steps[i];
-        if (stage[i] && (done == 0 || byte_steps[i] != 0)) stage[i](source, loop.step(i), buffers[i], 1, size);
-        sources[i - 1] = stage[i] ? buffers[i] : source;
-      }
-      std::byte* target = at[0] + done * byte_steps[0];
-      row.function(sources.data(), stage[0] ? buffers[0] : target, size, parameter);
-      if (stage[0]) stage[0](buffers[0], 1, target, loop.step(0), size);
-    }
+  const auto map_block = [&](const StridedLoop::Pointers& at, int64_t length, int64_t rows) {
+    Blocks blocks;
+    for (int i = 0; i < count; ++i) blocks[i] = loop.rows_of(i, at);
+    map_chunks(row, parameter, std::span(stages).first(count), blocks, length, rows);
   };
-  loop.run_parallel(map_row, row.is_costly ? kCostlyGrain : kGrain);
+  loop.run_blocks(map_block, row.is_costly ? kCostlyGrain : kGrain);
 }
 
 void copy_element(const Element& source, const LocalTensor& out) { copy(ElementOperand().bind(source), out); }

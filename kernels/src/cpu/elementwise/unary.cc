@@ -1,7 +1,8 @@
 #include "oneflow/kernels/scalar/unary.h"
 
 #include "cpu/elementwise/row_table.h"
-#include "oneflow/core/internal/simd.h"
+#include "cpu/elementwise/vector_math.h"
+#include "cpu/streaming.h"
 
 namespace oneflow::detail::cpu {
 namespace {
@@ -20,10 +21,8 @@ struct Rows {
       const auto row = [](const void* const* inputs, void* out, int64_t count, const Scalar&) {
         const auto* x = static_cast<const T*>(inputs[0]);
         auto* result = static_cast<Result*>(out);
-        vectorized_if<scalar::Floating<T> && !is_costly(kOp)>([=](auto) {
-#pragma omp simd
-          for (int64_t i = 0; i < count; ++i) result[i] = Op::of(x[i]);
-        });
+        vectorized_if<scalar::Floating<T> && !is_costly(kOp)>(
+            [=](auto) { stream(count, [=](int64_t i) { result[i] = Op::of(x[i]); }, x, result); });
       };
       return {row, dtype_of<Result>, is_costly(kOp)};
     }
@@ -34,7 +33,8 @@ struct Rows {
 }  // namespace
 
 void unary(UnaryOp op, DType compute, const LocalTensor& x, const LocalTensor& out) {
-  map(find_row<Rows, UnaryOp::bitwise_not>(op, compute), {{{&x}, compute}}, out);
+  const MapRow vector_row = is_costly(op) ? vector_math_row(op, compute) : MapRow();
+  map(vector_row.function ? vector_row : find_row<Rows, UnaryOp::bitwise_not>(op, compute), {{{&x}, compute}}, out);
 }
 
 }  // namespace oneflow::detail::cpu

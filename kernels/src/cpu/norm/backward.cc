@@ -16,18 +16,21 @@ void grad_sums_as(const Normalization& norm, const LocalTensor& dy, const LocalT
                         in = x.data<T>(), out = y ? y->data<T>() : nullptr,
                         masked = y ? dresidual->data<T>() : nullptr](int64_t row, int64_t, Real* weighted,
                                                                      Real* plain) {
-#pragma omp simd
-    for (int64_t c = 0; c < channels; ++c) {
-      const Real centred = static_cast<Real>(in[row + c]) - mean[c];
-      Real grad = grads[row + c];
-      if constexpr (kMask == Mask::from_input) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
-      if constexpr (kMask == Mask::from_output) {
-        grad = zero_if(static_cast<Real>(out[row + c]) <= 0, grad);
-        store_as(masked[row + c], grad);
-      }
-      weighted[c] += grad * centred;
-      plain[c] += grad;
-    }
+    stream(
+        channels,
+        [&](int64_t c) {
+          const Real centred = static_cast<Real>(in[row + c]) - mean[c];
+          Real grad = grads[row + c];
+          if constexpr (kMask == Mask::from_input) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
+          if constexpr (kMask == Mask::from_output) {
+            grad = zero_if(static_cast<Real>(out[row + c]) <= 0, grad);
+            store_as(masked[row + c], grad);
+          }
+          weighted[c] += grad * centred;
+          plain[c] += grad;
+        },
+        in + row, grads + row, kMask == Mask::from_output ? out + row : nullptr,
+        kMask == Mask::from_output ? masked + row : nullptr);
   };
   const auto add_block = [=](int64_t, int64_t, const Real* weighted, const Real* plain, double* weighted_total,
                              double* plain_total) {
@@ -53,14 +56,16 @@ void input_grad_as(const Normalization& norm, const LocalTensor& dy, const Local
 
   for_each_row(x, [=, mean = of.mean.data(), scale = of.scale.data(), bias = of.bias.data(), offset = offsets.data(),
                    slope = slopes.data(), grads = dy.data<T>(), in = x.data<T>(), out = dx.data<T>()](int64_t row) {
-#pragma omp simd
-    for (int64_t c = 0; c < channels; ++c) {
-      const Real centred = static_cast<Real>(in[row + c]) - mean[c];
-      Real grad = grads[row + c];
-      if constexpr (kRelu) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
-      if constexpr (kBatchStatistics) grad = grad - offset[c] - centred * slope[c];
-      store_as(out[row + c], grad * scale[c]);
-    }
+    stream(
+        channels,
+        [&](int64_t c) {
+          const Real centred = static_cast<Real>(in[row + c]) - mean[c];
+          Real grad = grads[row + c];
+          if constexpr (kRelu) grad = zero_if(centred * scale[c] + bias[c] <= 0, grad);
+          if constexpr (kBatchStatistics) grad = grad - offset[c] - centred * slope[c];
+          store_as(out[row + c], grad * scale[c]);
+        },
+        in + row, grads + row, out + row);
   });
 }
 

@@ -8,7 +8,7 @@
 
 #include "cpu/convert.h"
 #include "cpu/parallel.h"
-#include "oneflow/core/internal/simd.h"
+#include "cpu/streaming.h"
 #include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/kernels/norm.h"
 
@@ -59,6 +59,14 @@ template <class Real>
 ONEFLOW_INLINE Real zero_if(bool is_zero, Real value) {
   using Bits = std::conditional_t<sizeof(Real) == 4, uint32_t, uint64_t>;
   return std::bit_cast<Real>(std::bit_cast<Bits>(value) & (Bits{is_zero} - 1));
+}
+
+/// One output. With a residual, that is `skip[index]`.
+template <bool kRelu, bool kResidual, class Real, class T>
+ONEFLOW_INLINE Real normalized(Real x, Real mean, Real scale, Real bias, const T* skip, int64_t index) {
+  Real value = (x - mean) * scale + bias;
+  if constexpr (kResidual) value += static_cast<Real>(skip[index]);
+  return kRelu ? zero_if(value < 0, value) : value;
 }
 
 /// `target = T(value)`. In the body of an `omp simd` loop, that temporary would become an array that GCC cannot

@@ -12,12 +12,14 @@ void channel_sums(const LocalTensor& x, const LocalTensor& sums) {
     using Real = Compute<T>;
     const T* in = x.data<T>();
     const auto add_row = [=](int64_t row, int64_t block, Real* sum, Real* squares) {
-#pragma omp simd
-      for (int64_t c = 0; c < channels; ++c) {
-        const Real distance = static_cast<Real>(in[row + c]) - static_cast<Real>(in[block + c]);
-        sum[c] += distance;
-        squares[c] += distance * distance;
-      }
+      stream(
+          channels,
+          [&](int64_t c) {
+            const Real distance = static_cast<Real>(in[row + c]) - static_cast<Real>(in[block + c]);
+            sum[c] += distance;
+            squares[c] += distance * distance;
+          },
+          in + row);
     };
     const auto add_block = [=](int64_t block, int64_t rows, const Real* sum, const Real* squares, double* total,
                                double* total_squares) {
@@ -65,12 +67,13 @@ void apply_as(const Normalization& norm, const LocalTensor& x, const LocalTensor
   const Coefficients<Real> of(norm, channels);
   for_each_row(x, [=, mean = of.mean.data(), scale = of.scale.data(), bias = of.bias.data(), in = x.data<T>(),
                    skip = kResidual ? residual->data<T>() : nullptr, out = y.data<T>()](int64_t row) {
-#pragma omp simd
-    for (int64_t c = 0; c < channels; ++c) {
-      Real value = (static_cast<Real>(in[row + c]) - mean[c]) * scale[c] + bias[c];
-      if constexpr (kResidual) value += static_cast<Real>(skip[row + c]);
-      store_as(out[row + c], kRelu ? zero_if(value < 0, value) : value);
-    }
+    stream(
+        channels,
+        [&](int64_t c) {
+          store_as(out[row + c],
+                   normalized<kRelu, kResidual, Real>(in[row + c], mean[c], scale[c], bias[c], skip, row + c));
+        },
+        in + row, kResidual ? skip + row : nullptr, out + row);
   });
 }
 

@@ -60,19 +60,27 @@ struct Binary<BinaryOp::fmod> {
       return b == 0 || (is_negative(b) && negated(b) == 1) ? T{0} : static_cast<T>(a % b);
     }
   }
+  /// In this and the next two ops, the result for a divisor other than 0, given what fmod leaves.
+  template <Number T>
+  ONEFLOW_HOST_DEVICE static T from_rest(T /*a*/, T /*b*/, T rest) {
+    return rest;
+  }
 };
 
 /// Whether truncating division left `rest` on the other side of zero than flooring division would.
 template <class T>
 ONEFLOW_HOST_DEVICE bool truncated_upward(T rest, T divisor) {
-  return rest != 0 && is_negative(rest) != is_negative(divisor);
+  return is_negative(divisor) ? rest > 0 : is_negative(rest);
 }
 
 template <>
 struct Binary<BinaryOp::remainder> {
   template <Number T>
   ONEFLOW_HOST_DEVICE static T of(T a, T b) {
-    const T rest = Binary<BinaryOp::fmod>::of(a, b);
+    return from_rest(a, b, Binary<BinaryOp::fmod>::of(a, b));
+  }
+  template <Number T>
+  ONEFLOW_HOST_DEVICE static T from_rest(T /*a*/, T b, T rest) {
     return truncated_upward(rest, b) ? plus(rest, b) : rest;
   }
 };
@@ -89,12 +97,14 @@ struct Binary<BinaryOp::floor_divide> {
   // floor(a / b) can be one too high when the division rounds up, so the exact remainder is taken off first.
   template <Floating T>
   ONEFLOW_HOST_DEVICE static T of(T a, T b) {
-    if (b == 0) return a / b;
-    const T rest = std::fmod(a, b);
+    return b == 0 ? a / b : from_rest(a, b, std::fmod(a, b));
+  }
+  template <Floating T>
+  ONEFLOW_HOST_DEVICE static T from_rest(T a, T b, T rest) {
     const T quotient = (a - rest) / b - (truncated_upward(rest, b) ? 1 : 0);
-    if (quotient == 0) return std::copysign(T{0}, a / b);
     const T below = std::floor(quotient);
-    return quotient - below > T{0.5} ? below + 1 : below;
+    const T nearest = quotient - below > T{0.5} ? below + 1 : below;
+    return quotient == 0 ? std::copysign(T{0}, a / b) : nearest;
   }
 };
 

@@ -1,0 +1,127 @@
+#include "oneflow/kernels/reduce.h"
+
+#include "cpu/copy.h"
+#include "cpu/elementwise/map.h"
+#include "cpu/reduce/extreme.h"
+#include "cpu/reduce/fold.h"
+#include "cpu/tables.h"
+
+namespace oneflow::detail::cpu {
+namespace {
+
+/// A tensor as three dims, of which the middle one is reduced. The last that is not 1 is dense.
+struct Extents {
+  int64_t outer = 1;
+  int64_t reduced = 1;
+  int64_t inner = 1;
+  int64_t outer_stride = reduced * inner;
+  int64_t reduced_stride = inner;
+};
+
+// A long dim is cut into pieces for the threads. Their size is fixed, so the result is the same for any thread count.
+template <BinaryOp kOp, class T>
+void fold(const T* x, const Extents& extents, Total<kOp, T>* out) {
+  using W = Total<kOp, T>;
+  const int64_t inner = extents.inner;
+  const int64_t piece = std::max<int64_t>(grain_for(inner), 256);
+  const int64_t pieces = std::max<int64_t>(ceil_div(extents.reduced, piece), 1);
+  const int64_t tiles = ceil_div(inner, kColumnTile);
+  const Scratch<W> partial(pieces > 1 ? static_cast<size_t>(extents.outer * pieces * inner) : 0);
+  W* totals = pieces > 1 ? partial.data() : out;
+  const int64_t grain = grain_for(std::min(extents.reduced, piece) * std::min(inner, kColumnTile));
+  constexpr int64_t kAhead = 4096;
+  constexpr auto kSize = static_cast<int64_t>(sizeof(T));
+  const bool skips = pieces == 1 && extents.outer_stride > extents.reduced;
+  const int64_t ahead = skips ? ceil_div(kAhead, extents.reduced * kSize) * extents.outer_stride * kSize : kAhead;
+  parallel_for(extents.outer * pieces * tiles, grain, [&](int64_t begin, int64_t end) {
+    vectorized([=](auto) {
+      int64_t tile = begin % tiles;
+      int64_t part = begin / tiles % pieces;
+      int64_t outer = begin / tiles / pieces;
+      for (int64_t task = begin; task < end; ++task) {
+        const int64_t column = tile * kColumnTile;
+        const int64_t rows = std::min(piece, extents.reduced - part * piece);
+        const T* first = x + outer * extents.outer_stride + part * piece * extents.reduced_stride + column;
+        W* target = totals + (outer * pieces + part) * inner + column;
+        if (inner == 1) {
+          *target = Fold<kOp, T>::row(first, rows, ahead);
+        } else {
+          Fold<kOp, T>::columns(first, rows, std::min(kColumnTile, inner - column), extents.reduced_stride, target);
+        }
+        if (++tile < tiles) continue;
+        tile = 0;
+        if (++part < pieces) continue;
+        part = 0;
+        ++outer;
+      }
+    });
+  });
+  if (pieces > 1) fold<kOp>(totals, {extents.outer, pieces, inner}, out);
+}
+
+/// The totals, which have `shape`.
+LocalTensor fold(ReduceOp op, const LocalTensor& x, const Extents& extents, const Shape& shape) {
+  return visit_dtype(x.dtype, [&]<class T>() {
+    const auto with = [&]<BinaryOp kOp>() {
+      using W = Total<kOp, Read<T>>;
+      LocalTensor totals = LocalTensor::empty(Meta::like(x, shape, dtype_of<W>));
+      fold<kOp>(x.data<Read<T>>(), extents, totals.data<W>());
+      return totals;
+    };
+    if (op == ReduceOp::sum) return with.template operator()<BinaryOp::add>();
+    if (op == ReduceOp::prod) return with.template operator()<BinaryOp::mul>();
+    if (op == ReduceOp::max) return with.template operator()<BinaryOp::maximum>();
+    return with.template operator()<BinaryOp::minimum>();
+  });
+}
+
+/// How the innermost run of reduced dims that are neighbours in memory is folded.
+struct Pass {
+  Pass(const Meta& x, DimSet dims) : shape(x.shape) {
+    const Shape order = x.memory_order();
+    int64_t inner_stride = 1;
+    for (int position = x.dim() - 1; position >= 0; --position) {
+      const int64_t dim = order[position];
+      if (shape[dim] == 1) continue;
+      const auto join = [&](int64_t& size, int64_t& stride) {
+        if (size == 1) stride = x.strides[dim];
+        fits &= x.strides[dim] == size * stride;
+        size *= shape[dim];
+      };
+      if (dims.contains(dim) && extents.outer == 1) {
+        join(extents.reduced, extents.reduced_stride);
+        shape[dim] = 1;
+      } else {
+        extents.reduced == 1 ? join(extents.inner, inner_stride) : join(extents.outer, extents.outer_stride);
+        is_last &= !dims.contains(dim);
+      }
+    }
+    fits &= (extents.inner > 1 ? inner_stride : extents.reduced_stride) == 1;
+  }
+
+  Extents extents;
+  Shape shape;       ///< Of the totals.
+  bool fits = true;  ///< Whether `extents` can describe the strides.
+  bool is_last = true;
+};
+
+void reduce(ReduceOp op, const LocalTensor& x, DimSet dims, double divisor, const LocalTensor& out) {
+  if (x.numel() == 0) {
+    // Of the extremes only any and all get here: false and true.
+    const Scalar identity = op == ReduceOp::prod || op == ReduceOp::min ? 1.0 : 0.0 / divisor;
+    return copy_element({.scalar = identity}, out);
+  }
+  LocalTensor totals = Pass(x, dims).fits ? x : copy_as(x, Meta::like(x, x.dtype));
+  for (bool is_done = false; !is_done;) {
+    const Pass pass(totals, dims);
+    totals = fold(op, totals, pass.extents, pass.shape);
+    is_done = pass.is_last;
+  }
+  divisor == 1 ? copy(totals, out) : binary(BinaryOp::div, float64, {&totals}, {.scalar = divisor}, 1, out);
+}
+
+}  // namespace
+
+ReduceKernels reduce_kernels() { return {reduce, find_extreme}; }
+
+}  // namespace oneflow::detail::cpu

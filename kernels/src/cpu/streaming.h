@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+
+#include "oneflow/core/internal/simd.h"
+
+namespace oneflow::detail::cpu {
+
+/// Asks for the `count` elements that lie `distance` bytes past `data`, in a tensor or not. A server's core keeps too
+/// few requests in flight by itself, above all for what it is about to write. `kCache` is 1 or 2.
+template <int kCache = 1, class T>
+ONEFLOW_INLINE void prefetch_ahead(const T* data, int64_t count, int64_t distance = int64_t{2048} * kCache) {
+  constexpr uintptr_t kLineBytes = 64;
+  const uintptr_t first = reinterpret_cast<uintptr_t>(data) + static_cast<uintptr_t>(distance);
+  for (uintptr_t offset = 0; offset < static_cast<uintptr_t>(count) * sizeof(T); offset += kLineBytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0,
+                       4 - kCache);  // NOLINT(performance-no-int-to-ptr)
+  }
+}
+
+/// Runs `body(i)` from 0 to `count` as a vector loop, and prefetches the arrays that it walks. Null ones are ignored.
+template <class Body, class... T>
+ONEFLOW_INLINE void stream(int64_t count, const Body& body, const T*... arrays) {
+  constexpr int64_t kBlock = 64;
+  int64_t first = 0;
+  for (; first + kBlock <= count; first += kBlock) {
+    ((arrays ? prefetch_ahead(arrays + first, kBlock) : void()), ...);
+#pragma omp simd
+    for (int64_t i = 0; i < kBlock; ++i) body(first + i);
+  }
+#pragma omp simd
+  for (int64_t i = first; i < count; ++i) body(i);
+}
+
+}  // namespace oneflow::detail::cpu
