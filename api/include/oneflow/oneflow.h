@@ -20,6 +20,7 @@
 #include "oneflow/api/nn/clip_grad.h"
 #include "oneflow/api/nn/containers.h"
 #include "oneflow/api/nn/data_parallel.h"
+#include "oneflow/api/nn/fused.h"
 #include "oneflow/api/nn/init.h"
 #include "oneflow/api/nn/layers.h"
 #include "oneflow/api/nn/module.h"

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "oneflow/api/nn/fused.h"
 #include "oneflow/api/nn/init.h"
 #include "oneflow/core/internal/check.h"
 #include "oneflow/functional/pooling.h"
@@ -35,9 +36,9 @@ nn::Conv2d convolution(int64_t inputs, int64_t outputs, int64_t kernel, int64_t 
   return conv;
 }
 
-Tensor norm_add_relu(nn::BatchNorm2d& norm, const Tensor& x, const Tensor& residual, bool fuse) {
-  if (fuse) return norm.forward_add_relu(x, residual);
-  const Tensor y = norm(x);
+Tensor run_step(nn::Conv2d& conv, nn::BatchNorm2d& norm, const Tensor& x, const Tensor& residual, bool fuse) {
+  if (fuse) return nn::conv_norm_relu(conv, norm, x, residual);
+  const Tensor y = norm(conv(x));
   return (residual.defined() ? y.add_(residual) : y).relu_();
 }
 
@@ -65,7 +66,7 @@ class Block : public nn::Module {
     const Tensor shortcut = downsample_ ? (*downsample_)(x) : x;
     Tensor y = x;
     for (const Step& step : steps_) {
-      y = norm_add_relu(*step.norm, (*step.conv)(y), &step == &steps_.back() ? shortcut : Tensor(), fuse_);
+      y = run_step(*step.conv, *step.norm, y, &step == &steps_.back() ? shortcut : Tensor(), fuse_);
     }
     return y;
   }
@@ -113,7 +114,7 @@ ResNet::ResNet(int depth, const ResNetOptions& options)
       fuse_(options.fuse) {}
 
 Tensor ResNet::features(const Tensor& x) {
-  Tensor y = max_pool2d(norm_add_relu(bn1, conv1(x), {}, fuse_), 3, {.stride = 2, .padding = 1});
+  Tensor y = max_pool2d(run_step(conv1, bn1, x, {}, fuse_), 3, {.stride = 2, .padding = 1});
   for (nn::Sequential* stage : {&layer1, &layer2, &layer3, &layer4}) y = (*stage)(y);
   return adaptive_avg_pool2d(y, 1).flatten(1);
 }

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "oneflow/core/internal/local_tensor.h"
+#include "oneflow/kernels/norm.h"
 
 namespace oneflow::detail {
 
@@ -26,6 +27,10 @@ struct LinearKernels {
   void (*conv2d_input_grad)(const ConvParams&, const LocalTensor& dy, const LocalTensor& weight, const LocalTensor& dx);
   void (*conv2d_weight_grad)(const ConvParams&, const LocalTensor& dy, const LocalTensor& x,
                              const LocalTensor& dweight);
+
+  /// conv2d and then NormKernels::apply, in one pass, for float32. Only the CPU has it.
+  void (*conv2d_normalized)(const ConvParams&, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
+                            const Normalization&, const LocalTensor* residual, const LocalTensor& y) = nullptr;
 };
 
 }  // namespace oneflow::detail

@@ -4,6 +4,7 @@
 
 namespace oneflow::detail::cpu {
 
+class Epilogue;
 struct Microkernels;
 
 /// One way to run the three passes. Outputs are overwritten, and `bias` may be null.
@@ -47,7 +48,9 @@ class OnednnConv final : public ConvAlgorithm<T> {
 template <class T = float>
 class DirectConv final : public ConvAlgorithm<T> {
  public:
-  explicit DirectConv(const Microkernels& kernels) : kernels_(kernels) {}
+  /// An `epilogue` finishes the forward pass in float.
+  explicit DirectConv(const Microkernels& kernels, const Epilogue* epilogue = nullptr)
+      : kernels_(kernels), epilogue_(epilogue) {}
 
   static bool takes(const ConvShape& shape);
 
@@ -57,13 +60,16 @@ class DirectConv final : public ConvAlgorithm<T> {
 
  private:
   const Microkernels& kernels_;
+  const Epilogue* epilogue_;
 };
 
 /// Winograd's F(4x4, 3x3), which needs a quarter of the multiplications. Takes dense 3x3 filters at stride 1, with
 /// channels that fill whole cache lines. An infinity or NaN spreads as NaN over the tiles of 4x4 that it touches.
 class WinogradConv final : public ConvAlgorithm<float> {
  public:
-  explicit WinogradConv(const Microkernels& kernels) : kernels_(kernels) {}
+  /// An `epilogue` finishes the forward pass in float.
+  explicit WinogradConv(const Microkernels& kernels, const Epilogue* epilogue = nullptr)
+      : kernels_(kernels), epilogue_(epilogue) {}
 
   static bool takes(const ConvShape& shape);
 
@@ -73,6 +79,7 @@ class WinogradConv final : public ConvAlgorithm<float> {
 
  private:
   const Microkernels& kernels_;
+  const Epilogue* epilogue_;
 };
 
 }  // namespace oneflow::detail::cpu

@@ -108,7 +108,8 @@ void DirectConv<T>::forward(const ConvShape& shape, const T* x, const T* weight,
                       .a = {windows(as_floats(x), shape.in_channels / kPerFloat<T>, shape.y, shape.x)},
                       .b = {Lines::strided(as_floats(weight), window / kPerFloat<T>)},
                       .c = Lines::strided(as_floats(y), shape.out_channels / kPerFloat<T>),
-                      .bias = bias ? offsets.data() : nullptr});
+                      .bias = bias ? offsets.data() : nullptr,
+                      .epilogue = epilogue_});
 }
 
 template <class T>

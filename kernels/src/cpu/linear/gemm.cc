@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/convert.h"
+#include "cpu/linear/epilogue.h"
 
 // A thread packs a block of B that fits its second cache, and runs its rows past it a strip at a time. So A and C are
 // walked in the order that they have in memory, and A needs no packing unless it is transposed.
@@ -145,10 +146,14 @@ class Worker {
     const int64_t rows = block.rows.size();
     if (!product_.a.by_depth) {
       product_.a.lines.find(block.rows, in_floats(block.depth), a_, spare_);
-      return multiply_strips(kernels_.multiply, strip_, rows, [&](int slot, int64_t row) {
+      const Epilogue* const epilogue = is_final ? product_.epilogue : nullptr;
+      if (epilogue) epilogue->prefetch(c, rows, block.columns, prefetches_);
+      multiply_strips(kernels_.multiply, strip_, rows, [&](int slot, int64_t row) {
         strip_.a[slot] = a_[row];
         aim_c(slot, row);
       });
+      if (epilogue) epilogue->apply(c, rows, block.columns);
+      return;
     }
     for (int64_t first = 0; first < rows; first += kLine) {
       const int64_t count = std::min(kLine, rows - first);

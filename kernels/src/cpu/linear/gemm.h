@@ -8,6 +8,8 @@
 
 namespace oneflow::detail::cpu {
 
+class Epilogue;
+
 /// One factor of a product.
 struct Factor {
   Lines lines;
@@ -33,6 +35,7 @@ struct Product {
   /// The rows to write, each of them adjacent in memory.
   Lines c;
   const float* bias = nullptr;
+  const Epilogue* epilogue = nullptr;  ///< Not with an A by depth.
 };
 
 void multiply(const Microkernels& kernels, const Product& product);

@@ -5,6 +5,7 @@
 #include "cpu/copy.h"
 #include "cpu/linear/conv.h"
 #include "cpu/linear/conv_choice.h"
+#include "cpu/linear/epilogue.h"
 #include "cpu/linear/matmul.h"
 #include "cpu/linear/microkernels.h"
 #include "cpu/tables.h"
@@ -109,6 +110,24 @@ void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& w
            });
 }
 
+void conv2d_normalized(const ConvParams& params, const LocalTensor& x, const LocalTensor& weight,
+                       const LocalTensor* bias, const Normalization& norm, const LocalTensor* residual,
+                       const LocalTensor& y) {
+  const ConvShape shape = shape_of(params, x.shape, weight.shape, y.shape);
+  const ConvKind kind = choose_conv(shape, ConvPass::forward, conv_limit());
+  if (kind == ConvKind::onednn) {
+    conv2d(params, x, weight, bias, y);
+    return norm_kernels().apply(norm, y, residual, y);
+  }
+  const Epilogue epilogue(norm, y, residual);
+  const auto with = [&](const ConvAlgorithm<float>& algorithm) {
+    algorithm.forward(shape, x.data<float>(), weight.data<float>(), bias ? bias->data<float>() : nullptr,
+                      y.data<float>());
+  };
+  kind == ConvKind::winograd ? with(WinogradConv(*native_microkernels(), &epilogue))
+                             : with(DirectConv(*native_microkernels(), &epilogue));
+}
+
 void conv2d_input_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& weight,
                        const LocalTensor& dx) {
   const ConvShape shape = shape_of(params, dx.shape, weight.shape, dy.shape);
@@ -125,6 +144,6 @@ void conv2d_weight_grad(const ConvParams& params, const LocalTensor& dy, const L
 
 }  // namespace
 
-LinearKernels linear_kernels() { return {matmul, conv2d, conv2d_input_grad, conv2d_weight_grad}; }
+LinearKernels linear_kernels() { return {matmul, conv2d, conv2d_input_grad, conv2d_weight_grad, conv2d_normalized}; }
 
 }  // namespace oneflow::detail::cpu

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "cpu/linear/conv.h"
+#include "cpu/linear/epilogue.h"
 #include "cpu/linear/gemm.h"
 #include "cpu/linear/winograd_tiles.h"
 
@@ -35,6 +36,7 @@ struct Problem {
   Factor first_tap;
   int64_t tap_stride;
   const float* bias;
+  const Epilogue* epilogue = nullptr;
 
   Factor tap(int index) const {
     Factor result = first_tap;
@@ -177,6 +179,9 @@ class Worker {
       problem_.output.find(tiles.begin + row, columns.begin, discarded_, square);
       kernels_.restore_output({outputs_ + row * sizes_.columns, sizes_.output_plane, sizes_.columns, 0}, columns.size(),
                               problem_.bias ? problem_.bias + columns.begin : nullptr, square);
+      if (!problem_.epilogue) continue;
+      const auto outside = std::ranges::remove(square, discarded_);
+      problem_.epilogue->apply(square, outside.begin() - square, columns);
     }
   }
 
@@ -236,7 +241,8 @@ void WinogradConv::forward(const ConvShape& shape, const float* x, const float* 
                                 .output = {y, shape.out_channels, shape.y, shape.x},
                                 .first_tap = {Lines::strided(weight, 9 * shape.in_channels)},
                                 .tap_stride = shape.in_channels,
-                                .bias = bias});
+                                .bias = bias,
+                                .epilogue = epilogue_});
 }
 
 void WinogradConv::input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) const {

@@ -55,7 +55,8 @@ class ONEFLOW_API ModuleList : public Module {
   Iterator end() const { return {*this, size()}; }
 };
 
-/// A list that feeds each module's output to the next.
+/// A list that feeds each module's output to the next. A Conv2d, a BatchNorm2d and perhaps a ReLU in a row run as
+/// conv_norm or conv_norm_relu.
 class ONEFLOW_API Sequential : public ModuleList {
  public:
   using ModuleList::ModuleList;

@@ -35,6 +35,7 @@ class ONEFLOW_API Conv2d : public Module {
  public:
   Conv2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size, const Conv2dOptions& options = {});
   Tensor forward(const Tensor& x) override;
+  const oneflow::Conv2dOptions& options() const { return options_; }
 
   Tensor& weight;  ///< (out_channels, in_channels / groups, height, width), channels-last in memory
   Tensor& bias;    ///< (out_channels), or undefined
@@ -57,6 +58,7 @@ class ONEFLOW_API BatchNorm : public Module {
 
   /// relu(forward(x) + residual), fused in both directions. `residual` may be undefined.
   Tensor forward_add_relu(const Tensor& x, const Tensor& residual = {});
+  const BatchNormOptions& options() const { return options_; }
 
   Tensor& weight;
   Tensor& bias;

@@ -1,0 +1,34 @@
+#include "oneflow/api/nn/fused.h"
+
+#include <typeinfo>
+
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/internal/conv_norm.h"
+#include "oneflow/functional/unary.h"
+
+namespace oneflow::nn {
+namespace {
+
+// A subclass may have a forward of its own.
+Tensor try_fused(Conv2d& conv, BatchNorm2d& norm, const Tensor& x, bool relu, const Tensor& residual) {
+  if (norm.is_training() || typeid(conv) != typeid(Conv2d) || typeid(norm) != typeid(BatchNorm2d)) return {};
+  return detail::try_conv2d_normalized(
+      x, conv.weight, conv.bias, conv.options(),
+      {norm.running_mean, norm.running_var, norm.weight, norm.bias, norm.options().eps, relu, residual});
+}
+
+}  // namespace
+
+Tensor conv_norm(Conv2d& conv, BatchNorm2d& norm, const Tensor& x) {
+  const Tensor y = try_fused(conv, norm, x, false, {});
+  return y.defined() ? y : norm(conv(x));
+}
+
+Tensor conv_norm_relu(Conv2d& conv, BatchNorm2d& norm, const Tensor& x, const Tensor& residual) {
+  if (Tensor y = try_fused(conv, norm, x, true, residual); y.defined()) return y;
+  if (typeid(norm) == typeid(BatchNorm2d)) return norm.forward_add_relu(conv(x), residual);
+  const Tensor y = norm(conv(x));
+  return relu(residual.defined() ? y + residual : y);
+}
+
+}  // namespace oneflow::nn
