@@ -35,7 +35,7 @@ struct Search {
     vectorized_if<scalar::Floating<Value>>([=, &found](auto) {
       Value best = x[0];
       for (int64_t first = 0; first < length; first += kBlock) {
-        const Value value = Fold<kOp, T>::row(x + first, std::min(kBlock, length - first), 4096);
+        const Value value = Fold<kOp, T>::row(x + first, std::min(kBlock, length - first), kBytesAhead);
         if (!beats(value, best)) continue;
         best = value;
         found = first;

@@ -22,6 +22,7 @@ template <BinaryOp kOp, class T>
 using Total =
     std::conditional_t<is_extreme(kOp), Compute<T>, std::conditional_t<scalar::Floating<Compute<T>>, double, int64_t>>;
 
+inline constexpr int64_t kBytesAhead = 4096;  // How far a row is prefetched.
 inline constexpr int64_t kColumnTile = 1024;  // Accumulators that stay in the first-level cache.
 
 template <BinaryOp kOp, class W>
@@ -55,7 +56,7 @@ struct PlainFold {
     W lanes[kCount];
     std::fill_n(lanes, kCount, identity<kOp, W>());
     for (; length >= kCount; length -= kCount, x += kCount) {
-      prefetch_ahead<2>(x, kCount, ahead);
+      prefetch_ahead(x, kCount, ahead);
 #pragma omp simd
       for (int64_t i = 0; i < kCount; ++i) lanes[i] = with(lanes[i], x[i]);
     }

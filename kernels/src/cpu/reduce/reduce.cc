@@ -29,10 +29,10 @@ void fold(const T* x, const Extents& extents, Total<kOp, T>* out) {
   const Scratch<W> partial(pieces > 1 ? static_cast<size_t>(extents.outer * pieces * inner) : 0);
   W* totals = pieces > 1 ? partial.data() : out;
   const int64_t grain = grain_for(std::min(extents.reduced, piece) * std::min(inner, kColumnTile));
-  constexpr int64_t kAhead = 4096;
   constexpr auto kSize = static_cast<int64_t>(sizeof(T));
   const bool skips = pieces == 1 && extents.outer_stride > extents.reduced;
-  const int64_t ahead = skips ? ceil_div(kAhead, extents.reduced * kSize) * extents.outer_stride * kSize : kAhead;
+  const int64_t ahead =
+      skips ? ceil_div(kBytesAhead, extents.reduced * kSize) * extents.outer_stride * kSize : kBytesAhead;
   parallel_for(extents.outer * pieces * tiles, grain, [&](int64_t begin, int64_t end) {
     vectorized([=](auto) {
       int64_t tile = begin % tiles;
