@@ -112,7 +112,7 @@ void BlockCopy::by_rows(const Rows2d& source, const Rows2d& target, int64_t leng
   constexpr int64_t kAheadElements = 512;
   const int64_t ahead = length <= kAheadElements / 2 ? kAheadElements / length : 0;
   const auto prefetch = [&](const Rows2d& block, int64_t row, int64_t size) {
-    if (block.step == 1) prefetch_ahead(block.from_corner(0, row, size).data, length * size, 0);
+    if (block.step == 1) prefetch_ahead<2>(block.from_corner(0, row, size).data, length * size, 0);
   };
   for (int64_t row = 0; row < rows; ++row) {
     if (ahead > 0 && row + ahead < rows) {

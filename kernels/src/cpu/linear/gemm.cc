@@ -1,5 +1,7 @@
 #include "cpu/linear/gemm.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "cpu/convert.h"
@@ -11,9 +13,8 @@
 namespace oneflow::detail::cpu {
 namespace {
 
-constexpr int64_t kBlockFloats = 32768;  // Of B. The second cache also holds the next block, as it is prefetched.
-constexpr int64_t kBlockDepth = 256;     // In floats. Keeps a strip of A in the first cache.
-constexpr int64_t kPackedDepth = 128;    // The same for a packed panel of A.
+constexpr int64_t kBlockDepth = 256;   // In floats. Keeps a strip of A in the first cache.
+constexpr int64_t kPackedDepth = 128;  // The same for a packed panel of A.
 constexpr int64_t kBlockRows =
     1536;  // Enough to repay packing B, and few enough for A and C to stay in the last cache.
 
@@ -24,6 +25,13 @@ constexpr int64_t kPackedGroupRows = PrefetchQueue::kSpan;
 // The next block of B is prefetched during this many groups, so late that it is not evicted again.
 constexpr int64_t kPrefetchGroups = 6;
 
+// Of B: at most a quarter of the second cache, which also holds the next block, as it is prefetched. The size changes
+// no sum's order.
+int64_t block_floats() {
+  static const int64_t floats = sysconf(_SC_LEVEL2_CACHE_SIZE) >= (1 << 20) ? 65536 : 32768;
+  return floats;
+}
+
 struct BlockSizes {
   BlockSizes(const Product& product, const Partition& partition, const Microkernels& kernels)
       : rounds(kernels.per_float > 1 && partition.depth_parts() == 1) {
@@ -33,7 +41,7 @@ struct BlockSizes {
     const int64_t whole = run >= kBlockDepth / 2 ? std::min(run, most) : most;
     depth_floats = product.a.by_depth ? even_block(whole, kPackedDepth, 8) : even_block(whole, kBlockDepth, kLine);
     depth = depth_floats * kernels.per_float;
-    columns = even_block(partition.max_columns(), kBlockFloats / depth_floats, kernels.panel_width);
+    columns = even_block(partition.max_columns(), block_floats() / depth_floats, kernels.panel_width);
     rows = even_block(partition.max_rows(), kBlockRows, product.a.by_depth ? kPackedGroupRows : kStripRows);
     sum_floats = rounds && depth < product.depth ? rows * columns : 0;
   }

@@ -44,7 +44,13 @@ struct PlainFold {
   /// Folds `rows` rows of `width` elements, `stride` apart, into `totals`.
   ONEFLOW_INLINE static void columns(const T* x, int64_t rows, int64_t width, int64_t stride, W* totals) {
     std::fill_n(totals, width, identity<kOp, W>());
-    for (int64_t row = 0; row < rows; ++row, x += stride) {
+    for (; rows >= 4; rows -= 4, x += 4 * stride) {  // Four streams, and a quarter of the traffic to the totals.
+#pragma omp simd
+      for (int64_t i = 0; i < width; ++i) {
+        totals[i] = with(with(with(with(totals[i], x[i]), x[stride + i]), x[2 * stride + i]), x[3 * stride + i]);
+      }
+    }
+    for (; rows > 0; --rows, x += stride) {
 #pragma omp simd
       for (int64_t i = 0; i < width; ++i) totals[i] = with(totals[i], x[i]);
     }
