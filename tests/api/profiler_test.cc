@@ -1,7 +1,9 @@
+#include <fmt/core.h>
 #include <oneflow/oneflow.h>
 
 #include <nlohmann/json.hpp>
 #include <set>
+#include <thread>
 
 #include "support/expect.h"
 #include "support/files.h"

@@ -62,7 +62,7 @@ class Blocks : public ::testing::Test {
   }
 
  private:
-  std::mt19937_64 random_{7};
+  std::mt19937_64 random_{7};  // NOLINT(bugprone-random-generator-seed): a failure must repeat.
 };
 
 TEST_F(Blocks, CopiesAndAdds) {

@@ -13,8 +13,8 @@ ONEFLOW_INLINE void prefetch_ahead(const T* data, int64_t count, int64_t distanc
   constexpr uintptr_t kLineBytes = 64;
   const uintptr_t first = reinterpret_cast<uintptr_t>(data) + static_cast<uintptr_t>(distance);
   for (uintptr_t offset = 0; offset < static_cast<uintptr_t>(count) * sizeof(T); offset += kLineBytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0,
-                       4 - kCache);  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic may not leave the array.
+    __builtin_prefetch(reinterpret_cast<const void*>(first + offset), 0, 4 - kCache);
   }
 }
 

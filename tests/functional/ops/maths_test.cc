@@ -20,9 +20,9 @@ std::vector<T> operands(unsigned seed, bool is_second) {
                         Limits::max(), Limits::infinity()}) {
     special.insert(special.end(), {value, -value});
   }
-  std::vector<T> values;
   const size_t count = special.size();
-  for (size_t i = 0; i < count * count; ++i) values.push_back(special[(is_second ? i / count : i) % count]);
+  std::vector<T> values(count * count);
+  for (size_t i = 0; i < values.size(); ++i) values[i] = special[(is_second ? i / count : i) % count];
   std::mt19937_64 random(seed);
   for (int i = 0; i < 20000; ++i) values.push_back(std::uniform_real_distribution<T>(-20, 20)(random));
   for (int i = 0; i < 5000; ++i) values.push_back(static_cast<T>(static_cast<int>(random() % 201) - 100) / 10);
@@ -53,10 +53,11 @@ void expect_within(double units, const char* name, const Op& op, const Reference
 
 #define EXPECT_UNARY(name, units) \
   expect_within<TypeParam>(       \
-      units, #name, [](auto a, auto) { return name(a); }, [](Wide a, Wide) { return std::name(a); })
-#define EXPECT_BINARY(name, units) \
-  expect_within<TypeParam>(        \
-      units, #name, [](auto a, auto b) { return name(a, b); }, [](Wide a, Wide b) { return std::name(a, b); })
+      units, #name, [](const Tensor& a, const Tensor&) { return name(a); }, [](Wide a, Wide) { return std::name(a); })
+#define EXPECT_BINARY(name, units)                                               \
+  expect_within<TypeParam>(                                                      \
+      units, #name, [](const Tensor& a, const Tensor& b) { return name(a, b); }, \
+      [](Wide a, Wide b) { return std::name(a, b); })
 
 template <class T>
 struct Maths : ::testing::Test {};

@@ -34,7 +34,9 @@ void map_pairs(const void* const* inputs, void* out, int64_t count, Function fun
 template <class T>
 struct QuickRest {
   static bool takes(T a, T b) {
-    return (std::fabs(a / b) < 1 / std::numeric_limits<T>::epsilon()) & (std::fabs(b) <= std::numeric_limits<T>::max());
+    const bool is_small = std::fabs(a / b) < 1 / std::numeric_limits<T>::epsilon();
+    const bool is_finite = std::fabs(b) <= std::numeric_limits<T>::max();
+    return is_small & is_finite;
   }
   static T of(T a, T b) {
     const T rest = std::fma(-std::trunc(std::fabs(a / b)), std::fabs(b), std::fabs(a));

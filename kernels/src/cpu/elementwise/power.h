@@ -50,9 +50,9 @@ ONEFLOW_INLINE float power(float a, float b) {
   result = is_extreme ? ((magnitude == 0) == (b < 0) ? INFINITY : 0) : result;
   result = magnitude == 1 ? 1 : result;
   const bool is_integer = std::trunc(b) == b;
-  result = is_integer & (std::trunc(b / 2) * 2 != b) ? std::copysign(result, a) : result;
-  result = std::isunordered(a, b) | ((a < 0) & !is_integer & !is_extreme) ? NAN : result;
-  return (a == 1) | (b == 0) ? 1 : result;
+  result = (is_integer & (std::trunc(b / 2) * 2 != b)) ? std::copysign(result, a) : result;
+  result = (std::isunordered(a, b) | ((a < 0) & !is_integer & !is_extreme)) ? NAN : result;
+  return ((a == 1) | (b == 0)) ? 1 : result;
 }
 
 }  // namespace oneflow::detail::cpu

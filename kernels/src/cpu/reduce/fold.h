@@ -44,7 +44,8 @@ struct PlainFold {
   /// Folds `rows` rows of `width` elements, `stride` apart, into `totals`.
   ONEFLOW_INLINE static void columns(const T* x, int64_t rows, int64_t width, int64_t stride, W* totals) {
     std::fill_n(totals, width, identity<kOp, W>());
-    for (; rows >= 4; rows -= 4, x += 4 * stride) {  // Four streams, and a quarter of the traffic to the totals.
+    // Four streams, and a quarter of the traffic to the totals. A chain of comparisons is slower that way.
+    for (; !is_extreme(kOp) && rows >= 4; rows -= 4, x += 4 * stride) {
 #pragma omp simd
       for (int64_t i = 0; i < width; ++i) {
         totals[i] = with(with(with(with(totals[i], x[i]), x[stride + i]), x[2 * stride + i]), x[3 * stride + i]);
