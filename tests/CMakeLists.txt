@@ -8,7 +8,7 @@ add_compile_options(-O0)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
-target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/docs)
 target_compile_definitions(test_support PUBLIC ONEFLOW_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_compile_options(test_support PUBLIC -fPIC)  # What a precompiled header is built with, its users must be.
 target_link_libraries(test_support PUBLIC GTest::gmock GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json)
@@ -41,8 +41,10 @@ target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_me
 
 # These use the library as its users do.
 oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
+target_compile_definitions(op_tests PRIVATE ONEFLOW_SOURCE="${PROJECT_SOURCE_DIR}")
 oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 oneflow_test(global_tests SOURCES global/*.cc LIBRARIES oneflow)
+oneflow_test(model_tests SOURCES models/*.cc LIBRARIES oneflow)
 include(ranks/tests.cmake)
 if(ONEFLOW_BUILD_TOOLS)
   oneflow_test(tools_tests SOURCES tools/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
@@ -52,14 +54,14 @@ if(ONEFLOW_BUILD_TOOLS)
 endif()
 
 # The kernels' versions for older CPUs, which this one would not choose.
-add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
+add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*:FunctorList.*)
 set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
 if(TARGET oneflow_cuda)
   add_subdirectory(emulation)
   oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
   target_include_directories(cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/include)
-  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*)
+  add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*:FunctorList.*)
   set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
   set_tests_properties(cuda_tests PROPERTIES ENVIRONMENT ${emulated} LABELS emulated)
   set_tests_properties(op_tests_cuda PROPERTIES ENVIRONMENT "${emulated};ONEFLOW_TEST_DEVICE=cuda" LABELS emulated)
@@ -82,6 +84,9 @@ endforeach()
 target_compile_options(op_cost PRIVATE -O2)
 add_executable(resnet_probe parity/resnet_probe.cc)
 target_link_libraries(resnet_probe PRIVATE oneflow)
+add_executable(model_probe parity/model_probe.cc)
+target_include_directories(model_probe PRIVATE ${PROJECT_SOURCE_DIR}/docs)
+target_link_libraries(model_probe PRIVATE oneflow)
 add_executable(checkpoint_probe parity/checkpoint_probe.cc)
 target_link_libraries(checkpoint_probe PRIVATE oneflow)
 

@@ -6,6 +6,7 @@ import augmentations
 import checkpoints
 import images
 import models
+import networks
 import ops
 import optimizers
 import torch
@@ -14,7 +15,7 @@ import torch
 def main() -> None:
     torch.set_num_threads(1)  # The order of a sum must not depend on the machine's cores.
     data_dir = Path(__file__).resolve().parent.parent / "data"
-    for module in (ops, images, augmentations, checkpoints, optimizers, models):
+    for module in (ops, images, augmentations, checkpoints, optimizers, models, networks):
         print(f"Generating {module.__name__} with PyTorch {torch.__version__}", flush=True)
         module.generate(data_dir)
 

@@ -12,7 +12,7 @@ PRIME = 10007
 
 
 def pattern(shape: torch.Size, salt: int) -> torch.Tensor:
-    """Noise on [-1, 1) that resnet_test.cc computes too, so that no weights need be stored."""
+    """Noise on [-1, 1) that tests/support/pattern.h computes too, so that no weights need be stored."""
     position = torch.arange(shape.numel())
     mixed = (position * position % 1000003 * 7919 + position * 31 + salt * 104729) % PRIME
     return (mixed.double() * (2 / PRIME) - 1).view(shape)

@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "cuda/support.h"
+#include "examples/models/gpt2.h"
 
 namespace oneflow::testing {
 namespace {
@@ -55,6 +56,35 @@ Values train(Device device, bool captured) {
   EXPECT_EQ(training.model.bn2.num_batches_tracked.item<int>(), 5);
   results.push_back(sum(training.model.bn2.running_var).item<double>());
   return results;
+}
+
+Values train_gpt2(Device device, bool captured) {
+  manual_seed(3);
+  gpt2::Model model({.vocabulary = 11, .context = 8, .width = 8, .depth = 1, .heads = 2, .dropout = 0.3});
+  const Tensor ids = randint(0, 11, {2, 7}).to(device);
+  model.to(device);
+  optim::SGD optimizer(model.parameters(), {.lr = 0.1});
+  Tensor loss;
+  const auto step = [&] {
+    optimizer.zero_grad();
+    loss = model.loss(ids);
+    loss.backward();
+    optimizer.step();
+  };
+  std::optional<cuda::Graph> graph;
+  if (captured) graph.emplace(step);
+  Values losses;
+  while (losses.size() < 5) {
+    graph ? graph->run() : step();
+    losses.push_back(loss.item<double>());
+  }
+  EXPECT_EQ(graph && graph->is_captured(), captured);
+  return losses;
+}
+
+TEST_F(Cuda, ATinyGpt2TrainsAsOnTheCpuWithDropoutOnAndAsAGraph) {
+  const Values expected = train_gpt2(Device(), false);
+  for (const bool captured : {false, true}) EXPECT_THAT(train_gpt2(kGpu, captured), near(expected, 2e-5));
 }
 
 TEST_F(Cuda, ATinyResNetTrainsAsOnTheCpu) { EXPECT_THAT(train(kGpu, false), near(train(Device(), false), 2e-5)); }

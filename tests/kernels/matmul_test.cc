@@ -46,11 +46,12 @@ auto element(const LocalTensor& tensor, int64_t matrix, int64_t row, int64_t col
 }
 
 template <class T>
-void check_product(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out, int64_t matrix) {
+void check_product(const LocalTensor& a, const LocalTensor& b, const LocalTensor& bias, const LocalTensor& out,
+                   int64_t matrix) {
   const int last = a.dim() - 1;
   for (int64_t row = 0; row < a.shape[last - 1]; ++row) {
     for (int64_t column = 0; column < b.shape[last]; ++column) {
-      decltype(element<T>(a, 0, 0, 0)) sum = 0;
+      decltype(element<T>(a, 0, 0, 0)) sum = +static_cast<Compute<T>>(bias.data<T>()[column]);
       for (int64_t k = 0; k < a.shape[last]; ++k)
         sum += element<T>(a, matrix, row, k) * element<T>(b, matrix, k, column);
       const auto actual = element<T>(out, matrix, row, column);
@@ -75,21 +76,27 @@ TYPED_TEST(CpuMatmul, MatchesPlainLoopsOnAnyStrides) {
   using T = TypeParam;
   Dice dice(1);
   with_each_team([&] {
-    for (int round = 0; round < (dtype_of<T> == float32 ? 60 : 8); ++round) {
-      const int64_t batch = dice.between(0, 3);
+    for (int round = 0; round < (dtype_of<T> == float32 ? 150 : 8); ++round) {
+      const int64_t batch = dice.one_of({0, 1, 2, 3, 7});
       const auto shape = [&](int64_t rows, int64_t columns) {
         return batch > 0 ? Shape{batch, rows, columns} : Shape{rows, columns};
       };
       const int64_t rows = dice.one_of({1, 2, 7, 37});
-      const int64_t depth = dice.one_of({1, 3, 16, 70});
+      const int64_t depth = dice.one_of({1, 3, 16, 70, 300});
       const int64_t columns = dice.one_of({1, 5, 32, 131, 300});
       const LocalTensor a = random_operand<T>(shape(rows, depth), dice);
       const LocalTensor b = random_operand<T>(shape(depth, columns), dice);
       SCOPED_TRACE(testing::Message() << a.shape << a.strides << " by " << b.shape << b.strides);
       const LocalTensor out = LocalTensor::empty(Meta::contiguous(shape(rows, columns), dtype_of<T>));
       std::memset(out.bytes(), 0xff, out.numel() * sizeof(T));  // NaN in every floating-point type.
-      linear_kernels().matmul(a, b, out);
-      for (int64_t matrix = 0; matrix < std::max<int64_t>(batch, 1); ++matrix) check_product<T>(a, b, out, matrix);
+      const LocalTensor bias = LocalTensor::empty(Meta::contiguous({columns}, dtype_of<T>));
+      // A product that has been rounded to 16 bits is rounded again with its bias.
+      const bool has_bias = !is_half<T> && dice.between(0, 1) == 1;
+      for (int64_t i = 0; i < columns; ++i)
+        bias.data<T>()[i] = static_cast<T>(static_cast<float>(has_bias ? i % 3 : 0));
+      linear_kernels().matmul(a, b, has_bias ? &bias : nullptr, out);
+      for (int64_t matrix = 0; matrix < std::max<int64_t>(batch, 1); ++matrix)
+        check_product<T>(a, b, bias, out, matrix);
     }
   });
 }

@@ -1,4 +1,4 @@
-"""Checks against PyTorch: ResNet50's logits, from tensors and from photographs, its gradients, and checkpoints."""
+"""Checks against PyTorch: the models' logits, from tensors and photographs, ResNet50's gradients, and checkpoints."""
 
 import argparse
 import os
@@ -15,6 +15,7 @@ import torch
 import torchvision
 from checkpoint_parity import check_checkpoints
 from huggingface_hub import hf_hub_download
+from model_parity import check_models
 from PIL import Image
 from safetensors.torch import load_file, save_file
 
@@ -45,12 +46,16 @@ def probe(build: Path, work: Path, weights: Path, inputs: Tensors, *way: str) ->
     return results
 
 
+def photograph_paths() -> list[str]:
+    return [str(files("skimage") / "data" / name) for name in PHOTOGRAPHS]
+
+
 def check_pretrained(build: Path, work: Path) -> Iterator[Result]:
     weights = Path(hf_hub_download("timm/resnet50.a1_in1k", "model.safetensors"))
     model = torchvision.models.resnet50().eval()
     model.load_state_dict(load_file(weights))
     recipe = torchvision.models.ResNet50_Weights.IMAGENET1K_V1
-    paths = [str(files("skimage") / "data" / name) for name in PHOTOGRAPHS]
+    paths = photograph_paths()
     images = torch.stack([recipe.transforms()(Image.open(path).convert("RGB")) for path in paths])
     with torch.no_grad():
         expected = model(images)
@@ -170,6 +175,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         results = [
             *check_pretrained(arguments.build, Path(folder)),
+            *map(Result._make, check_models(arguments.build, Path(folder), photograph_paths())),
             *check_training(arguments.build, Path(folder), arguments.seed),
             *check_ddp(arguments.build, Path(folder), arguments.seed),
             *map(Result._make, check_checkpoints(arguments.build, Path(folder), arguments.huge)),

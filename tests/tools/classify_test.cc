@@ -140,7 +140,7 @@ TEST_F(Classify, SaysWhatIsWrongWithTheWeights) {
   save({{"head.weight", zeros({2, 512})}}, weights);
   expect_failure(run({photo}), "has no fc.weight");
   save({{"fc.weight", zeros({int64_t{1} << 40, 0})}}, weights);
-  expect_failure(run({photo}), "not a ResNet's (classes, features)");
+  expect_failure(run({photo}), "not the model's (classes, features)");
   save({{"fc.weight", zeros({2, 2048})}}, weights);
   expect_failure(run({photo}), "does not fit resnet18");
   expect_failure(testing::run_program({ONEFLOW_COMMAND, "classify", "--weights", weights, "--model", "vgg", photo}),

@@ -52,6 +52,27 @@ class Train : public ::testing::Test {
   TemporaryFolder runs;
 };
 
+TEST_F(Train, FineTunesAViTWithItsOwnPreprocessing) {
+  add_class("noise", "noise_420.jpg", 3);
+  add_class("ramp", "rgb.png", 3);
+  const std::string photo = data_path("images/baseline.jpg");
+  const auto expect_classified_with = [&](const fs::path& weights, Arguments flags, int64_t classes, int64_t size) {
+    flags.insert(flags.begin(),
+                 {ONEFLOW_COMMAND, "classify", photo, "--weights", weights, "--logits", runs / "l.safetensors"});
+    ASSERT_EQ(run_program(flags).err, "");
+    models::ViT vit = models::vit_base(classes);
+    vit.load_state_dict(load(weights));
+    const Tensor image = data::normalize(data::resize(data::read_image(photo), size), {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5});
+    EXPECT_TRUE(allclose(load(runs / "l.safetensors").at("logits"), vit(image.unsqueeze(0)), {.atol = 1e-4}));
+  };
+  const std::string start = runs / "start.safetensors";
+  save(models::vit_base(3).state_dict(), start);
+  expect_classified_with(start, {"--model", "vit_base"}, 3, 224);
+  expect_failure(train("a", {"--weights", start}), "is not a ResNet");
+  EXPECT_EQ(epochs_of(train("b", {"--model", "vit_base", "--weights", start, "--epochs", "1", "--json"})).size(), 1);
+  expect_classified_with(runs / "b/model.safetensors", {}, 2, 32);
+}
+
 TEST_F(Train, LearnsAndClassifyNeedsOnlyTheWeights) {
   add_two_classes();
   const auto epochs = epochs_of(train("a", {"--epochs", "4", "--batch", "4", "--json"}));

@@ -9,11 +9,14 @@ import checkpoint
 import dtensor
 import libtorch
 import loader
+import networks
 import resnet50
 import training
 
 SUITES: dict[str, Callable[[argparse.Namespace], None]] = {
     "resnet50": resnet50.compare,
+    "gpt2": networks.compare_gpt2,
+    "ports": networks.compare_ports,
     "boxing": dtensor.compare,
     "ops": partial(libtorch.compare_program, "op_cost", "ns"),
     "large-ops": partial(libtorch.compare_program, "large_ops", "us"),

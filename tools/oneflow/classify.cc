@@ -12,9 +12,9 @@
 #include <span>
 #include <system_error>
 
+#include "classifier.h"
 #include "common/device.h"
 #include "labels.h"
-#include "pretrained.h"
 
 namespace oneflow::tools {
 namespace {
@@ -86,12 +86,13 @@ void classify(const ClassifyOptions& options) {
   if (options.threads) set_num_threads(*options.threads);
   const Device device = choose_device(options.device);
   if (options.logits) check_logits_path(*options.logits, options);
-  const std::optional<ModelCard> saved = read_card(options.weights);
-  const ModelCard card = saved ? options.apply_flags(*saved) : options.card;
-  models::ResNet model = load_resnet(card.model, options.weights);
+  const ModelCard usual = {options.card.model, {}, usual_preprocessing(options.card.model)};
+  const ModelCard card = options.apply_flags(read_card(options.weights).value_or(usual));
+  Classifier classifier = load_classifier(card.model, options.weights);
+  nn::Module& model = module_of(classifier);
   model.eval();
   model.to(device);
-  const int64_t classes = model.fc.weight.size(0);
+  const int64_t classes = class_count(classifier);
   const auto labels = options.labels ? read_labels(*options.labels, classes) : card.classes;
   if (!labels.empty() && std::ssize(labels) != classes) {
     throw CheckpointError(fmt::format(R"("{}" names {} classes, but has weights for {}; give --labels)",

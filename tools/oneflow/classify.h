@@ -13,8 +13,8 @@ namespace oneflow::tools {
 
 struct ClassifyOptions {
   std::string weights;
-  ModelCard card = {"resnet50"};                    ///< For weights that have none.
-  std::function<ModelCard(ModelCard)> apply_flags;  ///< To the weights' own card.
+  ModelCard card = {"resnet50"};                    ///< What the flags say.
+  std::function<ModelCard(ModelCard)> apply_flags;  ///< To the weights' own card, or to their model's usual one.
   std::optional<std::string> labels;
   std::optional<std::string> logits;
   std::vector<std::string> images;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "classifier.h"
 #include "classify.h"
 #include "commands.h"
 
@@ -58,18 +59,21 @@ Command add_classify(CLI::App& app) {
   const auto flags = std::make_shared<ClassifyOptions>();
   CLI::App* command = app.add_subcommand("classify", "Print the five likeliest classes of each image");
   command->add_option("IMAGE", flags->images, "JPEG or PNG files")->required()->option_text("...");
-  command->add_option("--weights", flags->weights, "A checkpoint in any format, with torchvision's or timm's key names")
+  command
+      ->add_option("--weights", flags->weights,
+                   "A checkpoint in any format, with torchvision's key names, or for a ViT Hugging Face's")
       ->required()
       ->option_text("FILE (required)");
-  command->add_option("--model", flags->card.model, "resnet18, resnet34, resnet50, resnet101 or resnet152")
-      ->option_text("NAME=" + flags->card.model);
+  command->add_option("--model", flags->card.model, kModelNames)->option_text("NAME=" + flags->card.model);
   command->add_option("--labels", flags->labels, "Class names, one per line")->option_text("FILE");
   command->add_option("--logits", flags->logits, "Save a tensor named logits, with a row per image")
       ->option_text("OUT.safetensors");
   add_image_flags(*command, flags->decode, flags->card.preprocess);
   command->add_option("--device", flags->device, "auto, cpu or cuda")->option_text("NAME=" + flags->device);
   command->add_option("--threads", flags->threads, "CPU threads; all cores by default")->option_text("N");
-  command->footer("Weights from `oneflow train` bring their own model, labels and preprocessing.");
+  command->footer(
+      "vit_base stretches images to 224x224, with a mean and std of 0.5.\nWeights from `oneflow train` bring their own "
+      "model, labels and preprocessing.");
   return {command, [flags, command] {
             flags->apply_flags = [&](ModelCard saved) { return overridden(std::move(saved), flags->card, *command); };
             classify(*flags);

@@ -22,9 +22,10 @@ ModelCard parse(const nlohmann::json& json) {
   }
   const auto interpolation = kInterpolations.find(json.at("interpolation").get<std::string>());
   if (interpolation == kInterpolations.end()) throw ValueError("its interpolation is unknown");
-  return {json.at("model"),
-          json.at("classes"),
-          {json.at("size"), crop, interpolation->second, json.at("mean"), json.at("std")}};
+  return {
+      json.at("model"),
+      json.at("classes"),
+      {json.at("size"), crop, interpolation->second, json.at("mean"), json.at("std"), json.value("stretch", false)}};
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ void add_card(StateDict& state, const ModelCard& card) {
                                {"crop", {steps.crop.height, steps.crop.width}},
                                {"interpolation", interpolation->first},
                                {"mean", steps.mean},
-                               {"std", steps.std}};
+                               {"std", steps.std},
+                               {"stretch", steps.stretch}};
   // A folder's name need not be UTF-8.
   state.metadata()[kKey] = json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

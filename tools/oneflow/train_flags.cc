@@ -1,5 +1,6 @@
 #include <memory>
 
+#include "classifier.h"
 #include "commands.h"
 #include "common/precision.h"
 #include "common/ranks.h"
@@ -15,8 +16,7 @@ Command add_train(CLI::App& app) {
   command->add_option("DATA", flags->data, "A folder with train/ and val/, with class folders, or with IDX files")
       ->required()
       ->option_text(" ");
-  command->add_option("--model", flags->model, "resnet18, resnet34, resnet50, resnet101 or resnet152")
-      ->option_text("NAME=resnet18");
+  command->add_option("--model", flags->model, kModelNames)->option_text("NAME=resnet18");
   command->add_option("--weights", flags->weights, "Start from this checkpoint, in any format")->option_text("FILE");
   command->add_option("--epochs", flags->epochs, "Passes over the data")
       ->check(CLI::Range(1, kMost))

@@ -111,8 +111,8 @@ void check_recipe(const data::PreprocessOptions& options) {
 }
 
 Pixels scaled_centre(const Pixels& source, const data::PreprocessOptions& options) {
-  return data::scale_and_crop(source, data::with_shorter_side(source.size(), options.size), options.crop,
-                              options.interpolation);
+  const Size2d scaled = data::with_shorter_side(options.stretch ? Size2d(1) : source.size(), options.size);
+  return data::scale_and_crop(source, scaled, options.crop, options.interpolation);
 }
 
 }  // namespace oneflow::detail

@@ -6,7 +6,9 @@
 #include "oneflow/api/nn/fused.h"
 #include "oneflow/api/nn/init.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/functional/binary.h"
 #include "oneflow/functional/pooling.h"
+#include "oneflow/functional/unary.h"
 
 namespace oneflow::models {
 namespace {
@@ -39,6 +41,7 @@ nn::Conv2d convolution(int64_t inputs, int64_t outputs, int64_t kernel, int64_t 
 Tensor run_step(nn::Conv2d& conv, nn::BatchNorm2d& norm, const Tensor& x, const Tensor& residual, bool fuse) {
   if (fuse) return nn::conv_norm_relu(conv, norm, x, residual);
   const Tensor y = norm(conv(x));
+  if (norm.has_forward_hooks()) return relu(residual.defined() ? y + residual : y);  // A hook may have kept y.
   return (residual.defined() ? y.add_(residual) : y).relu_();
 }
 

@@ -2,8 +2,8 @@
 
 #include <typeinfo>
 
+#include "oneflow/api/nn/activations.h"
 #include "oneflow/api/nn/fused.h"
-#include "oneflow/api/nn/stateless.h"
 
 namespace oneflow::nn {
 namespace {
@@ -25,7 +25,8 @@ Tensor Sequential::forward(const Tensor& x) {
     auto* const norm = conv ? exactly<BatchNorm2d>(*this, position + 1) : nullptr;
     if (!norm) {
       y = (*this)[position++](y);
-    } else if (exactly<ReLU>(*this, position + 2)) {
+    } else if (const auto* activation = exactly<ReLU>(*this, position + 2);
+               activation && !activation->has_forward_hooks()) {
       y = conv_norm_relu(*conv, *norm, y);
       position += 3;
     } else {

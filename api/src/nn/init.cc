@@ -6,6 +6,9 @@
 
 #include "oneflow/core/internal/check.h"
 #include "oneflow/functional/autograd.h"
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/creation.h"
+#include "oneflow/functional/reduce.h"
 
 namespace oneflow::nn::init {
 namespace {
@@ -49,6 +52,21 @@ Tensor uniform_(const Tensor& tensor, double low, double high) {
 Tensor normal_(const Tensor& tensor, double mean, double std) {
   const NoGrad no_grad;
   return tensor.normal_(mean, std);
+}
+
+Tensor trunc_normal_(const Tensor& tensor, double mean, double std, double low, double high) {
+  constexpr double kLeastShare = 0.01;
+  const auto share_below = [&](double bound) { return std::erfc((mean - bound) / std / std::numbers::sqrt2) / 2; };
+  detail::require<ValueError>(std > 0 && share_below(high) - share_below(low) >= kLeastShare,
+                              "trunc_normal_: under 1% of the values with mean {} and std {} lie from {} to {}", mean,
+                              std, low, high);
+  const NoGrad no_grad;
+  tensor.normal_(mean, std);
+  while (true) {
+    const Tensor outside = (tensor < low) | (tensor > high);
+    if (!any(outside).full_tensor().item<bool>()) return tensor;
+    tensor.copy_(where(outside, empty_like(tensor).normal_(mean, std), tensor));
+  }
 }
 
 double calculate_gain(Nonlinearity nonlinearity, double negative_slope) {

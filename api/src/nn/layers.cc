@@ -4,6 +4,7 @@
 
 #include "oneflow/core/internal/check.h"
 #include "oneflow/functional/creation.h"
+#include "oneflow/functional/indexing.h"
 #include "oneflow/functional/norm.h"
 
 namespace oneflow::nn {
@@ -18,8 +19,8 @@ Tensor default_init(const Tensor& tensor, const Shape& weight) {
   return tensor.uniform_(-bound, bound);
 }
 
-Tensor default_bias(const Tensor& weight, bool wanted) {
-  return wanted ? default_init(empty({weight.size(0)}), weight.shape()) : Tensor();
+Tensor default_bias(const Tensor& weight, int64_t outputs, bool wanted) {
+  return wanted ? default_init(empty({outputs}), weight.shape()) : Tensor();
 }
 
 Tensor linear_weight(int64_t inputs, int64_t outputs) {
@@ -27,12 +28,19 @@ Tensor linear_weight(int64_t inputs, int64_t outputs) {
   return default_init(empty({outputs, inputs}), {outputs, inputs});
 }
 
-Tensor conv_weight(int64_t inputs, int64_t outputs, Size2d kernel, int64_t groups) {
+Tensor embedding_weight(int64_t rows, int64_t features, std::optional<int64_t> padding) {
+  require<ValueError>(rows > 0 && features > 0, "Embedding: the sizes {} and {} must be positive", rows, features);
+  Tensor weight = randn({rows, features});
+  if (padding) detail::in_context("Embedding: padding_idx", [&] { weight[*padding].zero_(); });
+  return weight;
+}
+
+Tensor conv_weight(std::string_view layer, int64_t inputs, int64_t outputs, Size2d kernel, int64_t groups) {
   require<ValueError>(inputs > 0 && outputs > 0 && kernel.height > 0 && kernel.width > 0,
-                      "Conv2d: the channels {} and {} and the kernel size {} must be positive", inputs, outputs,
+                      "{}: the channels {} and {} and the kernel size {} must be positive", layer, inputs, outputs,
                       kernel);
   require<ValueError>(groups > 0 && inputs % groups == 0 && outputs % groups == 0,
-                      "Conv2d: {} and {} channels cannot be split into {} groups", inputs, outputs, groups);
+                      "{}: {} and {} channels cannot be split into {} groups", layer, inputs, outputs, groups);
   const Tensor weight = empty({outputs, kernel.height, kernel.width, inputs / groups}).permute({0, 3, 1, 2});
   return default_init(weight, weight.shape());
 }
@@ -46,16 +54,53 @@ Tensor per_channel(int64_t channels, double value, bool wanted) {
 
 Linear::Linear(int64_t in_features, int64_t out_features, LinearOptions options)
     : weight(add_parameter("weight", linear_weight(in_features, out_features))),
-      bias(add_parameter("bias", default_bias(weight, options.bias))) {}
+      bias(add_parameter("bias", default_bias(weight, out_features, options.bias))) {}
 
 Tensor Linear::forward(const Tensor& x) { return linear(x, weight, bias); }
 
+Embedding::Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options)
+    : weight(add_parameter("weight", embedding_weight(num_embeddings, embedding_dim, options.padding_idx))),
+      options_(options) {}
+
+Tensor Embedding::forward(const Tensor& x) { return embedding(x, weight, options_.padding_idx); }
+
+Conv1d::Conv1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size, const Conv1dOptions& options)
+    : weight(add_parameter(
+          "weight",
+          conv_weight("Conv1d", in_channels, out_channels, {1, kernel_size}, options.groups).squeeze(2).detach())),
+      bias(add_parameter("bias", default_bias(weight, out_channels, options.bias))),
+      options_{options.stride, options.padding, options.dilation, options.groups} {}
+
+Tensor Conv1d::forward(const Tensor& x) { return conv1d(x, weight, bias, options_); }
+
 Conv2d::Conv2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size, const Conv2dOptions& options)
-    : weight(add_parameter("weight", conv_weight(in_channels, out_channels, kernel_size, options.groups))),
-      bias(add_parameter("bias", default_bias(weight, options.bias))),
+    : weight(add_parameter("weight", conv_weight("Conv2d", in_channels, out_channels, kernel_size, options.groups))),
+      bias(add_parameter("bias", default_bias(weight, out_channels, options.bias))),
       options_{options.stride, options.padding, options.dilation, options.groups} {}
 
 Tensor Conv2d::forward(const Tensor& x) { return conv2d(x, weight, bias, options_); }
+
+// A transposed convolution has the weight of the one that goes the other way.
+
+ConvTranspose1d::ConvTranspose1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size,
+                                 const ConvTranspose1dOptions& options)
+    : weight(add_parameter("weight",
+                           conv_weight("ConvTranspose1d", out_channels, in_channels, {1, kernel_size}, options.groups)
+                               .squeeze(2)
+                               .detach())),
+      bias(add_parameter("bias", default_bias(weight, out_channels, options.bias))),
+      options_{options.stride, options.padding, options.output_padding, options.groups, options.dilation} {}
+
+Tensor ConvTranspose1d::forward(const Tensor& x) { return conv_transpose1d(x, weight, bias, options_); }
+
+ConvTranspose2d::ConvTranspose2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size,
+                                 const ConvTranspose2dOptions& options)
+    : weight(add_parameter("weight",
+                           conv_weight("ConvTranspose2d", out_channels, in_channels, kernel_size, options.groups))),
+      bias(add_parameter("bias", default_bias(weight, out_channels, options.bias))),
+      options_{options.stride, options.padding, options.output_padding, options.groups, options.dilation} {}
+
+Tensor ConvTranspose2d::forward(const Tensor& x) { return conv_transpose2d(x, weight, bias, options_); }
 
 BatchNorm::BatchNorm(int spatial_dims, int64_t channels, const BatchNormOptions& options)
     : weight(add_parameter("weight", per_channel(channels, 1, options.affine))),

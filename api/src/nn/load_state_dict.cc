@@ -3,6 +3,7 @@
 
 #include "io/json.h"
 #include "io/trace.h"
+#include "nn/hook_slots.h"
 #include "nn/restore.h"
 #include "oneflow/api/io/checkpoint.h"
 #include "oneflow/api/nn/module.h"
@@ -132,38 +133,18 @@ void trace_changes(const StateDict& before, const StateDict& after, const detail
   }
 }
 
-template <class Hook>
-HookHandle add_hook(std::vector<std::shared_ptr<Hook>>& hooks, Hook hook) {
-  detail::require<ValueError>(hook != nullptr, "the load_state_dict hook is empty");
-  std::erase_if(hooks, [](const auto& slot) { return *slot == nullptr; });
-  const std::weak_ptr<Hook> slot = hooks.emplace_back(std::make_shared<Hook>(std::move(hook)));
-  return HookHandle([slot] {
-    if (const auto alive = slot.lock()) *alive = nullptr;
-  });
-}
-
-// Copies, since a hook may add or remove hooks.
-template <class Hook>
-std::vector<Hook> snapshot(const std::vector<std::shared_ptr<Hook>>& slots) {
-  std::vector<Hook> hooks;
-  for (const auto& slot : slots) {
-    if (*slot) hooks.push_back(*slot);
-  }
-  return hooks;
-}
-
 }  // namespace
 
 HookHandle Module::register_load_state_dict_pre_hook(LoadStateDictPreHook hook) {
-  return add_hook(pre_load_hooks_, std::move(hook));
+  return detail::add_hook(pre_load_hooks_, std::move(hook), "load_state_dict");
 }
 
 HookHandle Module::register_load_state_dict_post_hook(LoadStateDictPostHook hook) {
-  return add_hook(post_load_hooks_, std::move(hook));
+  return detail::add_hook(post_load_hooks_, std::move(hook), "load_state_dict");
 }
 
 void Module::run_pre_load_hooks(const StateDict& given, std::optional<StateDict>& changed, const std::string& prefix) {
-  for (const LoadStateDictPreHook& hook : snapshot(pre_load_hooks_)) {
+  for (const LoadStateDictPreHook& hook : detail::snapshot(pre_load_hooks_)) {
     const detail::Trace trace;
     trace.info("running a hook before loading module {}", quote(prefix));
     StateDict& state = changed ? *changed : changed.emplace(given);
@@ -180,7 +161,7 @@ void Module::run_post_load_hooks(const IncompatibleKeys& keys, const std::string
   for (size_t position = 0; position < child_count(); ++position) {
     child_at(position).run_post_load_hooks(keys, prefix + children_[position].name + '.');
   }
-  for (const LoadStateDictPostHook& hook : snapshot(post_load_hooks_)) {
+  for (const LoadStateDictPostHook& hook : detail::snapshot(post_load_hooks_)) {
     detail::Trace().info("running a hook after loading module {}", quote(prefix));
     hook(*this, keys);
   }

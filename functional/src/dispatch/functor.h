@@ -13,6 +13,9 @@ namespace oneflow::detail {
 /// The tensors of a call by position. An optional one that is absent is null.
 using Inputs = std::span<const Tensor* const>;
 
+/// Where this rank's shard of `tensor` starts in the whole: zeros for a local tensor.
+Shape shard_offset(const Tensor& tensor);
+
 /// The inputs as `T`: a Meta for inference, a LocalTensor for kernels.
 template <class T, const T& (*kProject)(const Tensor&)>
 class InputsAs {
@@ -25,6 +28,8 @@ class InputsAs {
   const T* find(size_t input) const { return inputs_[input] ? &kProject(*inputs_[input]) : nullptr; }
   /// Of the whole tensor, where this rank holds a shard.
   const Meta& logical(size_t input) const { return meta_of(*inputs_[input]); }
+  Shape offset(size_t input) const { return shard_offset(*inputs_[input]); }
+  int64_t offset(size_t input, int dim) const { return offset(input)[dim]; }
 
  private:
   Inputs inputs_;

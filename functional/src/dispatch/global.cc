@@ -90,6 +90,12 @@ Overlap logical_overlap(const TensorImpl& target, const TensorImpl& operand) {
 
 }  // namespace
 
+Shape shard_offset(const Tensor& tensor) {
+  const TensorImpl& impl = impl_of(tensor);
+  if (!impl.global) return Shape::filled(impl.local.dim(), 0);
+  return shard_box(impl.global->meta.shape, impl.global->layout, impl.global->rank).offset;
+}
+
 void dispatch_global(const Functor& functor, Recorder recorder, Inputs inputs, std::span<Tensor> outputs) {
   const Placement placement = common_placement(inputs)->layout.placement;
   const TensorImpl& first = impl_of(**std::ranges::find_if(inputs, std::identity()));

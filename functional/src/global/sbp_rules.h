@@ -15,7 +15,7 @@ namespace oneflow::detail {
 /// The default, all broadcast, holds for every op.
 struct Signature {
   static constexpr size_t kInputs = 8;  ///< Any further inputs are like the last.
-  static constexpr size_t kOutputs = 3;
+  static constexpr size_t kOutputs = 4;
 
   std::array<Sbp, kInputs> inputs = {};
   std::array<Sbp, kOutputs> outputs = {};

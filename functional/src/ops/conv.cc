@@ -2,6 +2,7 @@
 
 #include "dispatch/dispatch.h"
 #include "oneflow/core/internal/context.h"
+#include "oneflow/functional/binary.h"
 #include "oneflow/functional/internal/conv_norm.h"
 #include "oneflow/functional/linear.h"
 #include "oneflow/functional/reduce.h"
@@ -22,7 +23,7 @@ Cost conv_cost(const Meta& y, const Meta& weight) {
 }
 
 /// The gradient of the input or of the weight, from dy and the other one.
-struct Conv2dGrad final : Functor {
+struct Conv2dGrad : Functor {
   ConvParams params;
   Shape shape;
   bool of_weight;
@@ -43,6 +44,70 @@ struct Conv2dGrad final : Functor {
   Cost cost(Locals in, Outputs out) const override { return conv_cost(in[0], of_weight ? out[0] : in[1]); }
 };
 
+/// The gradient of conv2d's input as an op of its own. Its gradients are conv2d's other two passes.
+struct ConvTranspose2d final : Conv2dGrad {
+  ConvTranspose2d(const ConvParams& conv, const Shape& result) : Conv2dGrad(conv, result, false) {}
+  std::string_view name() const override { return "conv_transpose2d"; }
+
+  void save(Saver& saver) const override {
+    if (saver.needed(0)) saver.input(1);
+    if (saver.needed(1)) saver.input(0);
+  }
+  void backward(Grads& grads, const Tensor& output_grad) const override {
+    const Tensor dy = channels_last(output_grad);
+    if (grads.needed(1)) grads[1] = call(Conv2dGrad(params, grads.shape(1), true), {&grads.input(0), &dy});
+    if (grads.needed(0))
+      grads[0] = conv2d(dy, grads.input(1), {}, {params.stride, params.padding, params.dilation, params.groups});
+  }
+};
+
+void check_params(const ConvParams& params) {
+  require_in_range("the stride", params.stride, 1);
+  require_in_range("the padding", params.padding, 0);
+  require_in_range("the dilation", params.dilation, 1);
+  require<ValueError>(params.groups > 0, "groups is {}, but must be positive", params.groups);
+}
+
+/// Checks the operands.
+Shape transposed_shape(const Meta& x, const Meta& weight, const Tensor& bias, const ConvParams& params, Size2d extra) {
+  const auto& [stride, padding, dilation, groups] = params;
+  check_params(params);
+  require<ValueError>(
+      std::min(extra.height, extra.width) >= 0 && extra.height < stride.height && extra.width < stride.width,
+      "output_padding is {}, but must be from 0 to less than the stride {}", extra, stride);
+  const Shape& filters = weight.shape;
+  require<ShapeError>(
+      filters.size() == 4 && filters.numel() > 0 && filters[0] == x.shape[1] && filters[0] % groups == 0,
+      "an input of shape {} with groups = {} needs a weight of shape (C, K / groups, R, S), but got {}", x.shape,
+      groups, filters);
+  require_in_range("the kernel size", {filters[2], filters[3]}, 1);
+  require_in_range("the input's size", {x.shape[2], x.shape[3]}, 1);
+  require_floating(x.dtype);
+  require_same_dtype(x, weight);
+  const Shape shape = {
+      x.shape[0], filters[1] * groups,
+      (x.shape[2] - 1) * stride.height + extra.height - window_travel(0, filters[2], padding.height, dilation.height),
+      (x.shape[3] - 1) * stride.width + extra.width - window_travel(0, filters[3], padding.width, dilation.width)};
+  require<ShapeError>(shape[2] > 0 && shape[3] > 0, "the padding {} leaves nothing of the result", padding);
+  if (bias.defined()) {
+    require<ShapeError>(bias.shape() == Shape{shape[1]}, "a bias of shape {} does not fit {} channels", bias.shape(),
+                        shape[1]);
+    require_same_dtype(x, meta_of(bias));
+  }
+  return shape;
+}
+
+/// Runs `op` on sequences as images of one row.
+template <class Op>
+Tensor on_sequences(std::string_view name, const Tensor& x, const Tensor& weight, const Op& op) {
+  return in_context(name, [&] {
+    require<ShapeError>((x.dim() == 2 || x.dim() == 3) && weight.dim() == 3,
+                        "expected an input of shape (N, C, L) or (C, L) and a weight with 3 dims, but got {} and {}",
+                        x.shape(), weight.shape());
+    return op(x.unsqueeze(-2), weight.unsqueeze(-2)).squeeze(-2);
+  });
+}
+
 struct Conv2d final : Functor {
   enum Input : uint8_t { kX, kWeight, kBias };
   ConvParams params;
@@ -55,10 +120,7 @@ struct Conv2d final : Functor {
     const Shape& x = in[kX].shape;
     const Shape& weight = in[kWeight].shape;
     const auto& [stride, padding, dilation, groups] = params;
-    require_in_range("the stride", stride, 1);
-    require_in_range("the padding", padding, 0);
-    require_in_range("the dilation", dilation, 1);
-    require<ValueError>(groups > 0, "groups is {}, but must be positive", groups);
+    check_params(params);
     require<ShapeError>(weight.size() == 4 && weight.numel() > 0,
                         "expected a weight of shape (K, C / groups, R, S), but got {}", weight);
     require_in_range("the kernel size", {weight[2], weight[3]}, 1);
@@ -161,6 +223,40 @@ Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias, const C
     const Tensor filters = weight.defined() ? channels_last(autocast_down(weight)) : weight;
     const Tensor offsets = bias.defined() ? autocast_down(bias).contiguous() : bias;
     return call(Conv2d(options), {&batch, &filters, if_defined(offsets)});
+  });
+}
+
+Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias, const Conv1dOptions& options) {
+  return on_sequences("conv1d", x, weight, [&](const Tensor& images, const Tensor& filters) {
+    return conv2d(images, filters, bias,
+                  {{1, options.stride}, {0, options.padding}, {1, options.dilation}, options.groups});
+  });
+}
+
+Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const ConvTranspose2dOptions& options) {
+  constexpr std::string_view kName = "conv_transpose2d";
+  return on_image_batch(kName, autocast_down(x), [&](const Tensor& batch) {
+    const ConvParams params = {options.stride, options.padding, options.dilation, options.groups};
+    const Tensor filters = weight.defined() ? channels_last(autocast_down(weight)) : weight;
+    const Tensor offsets = autocast_down(bias);
+    const Shape shape = in_context(kName, [&] {
+      return transposed_shape(meta_of(batch), meta_of(filters), offsets, params, options.output_padding);
+    });
+    const Tensor y = call(ConvTranspose2d(params, shape), {&batch, &filters});
+    return bias.defined() ? y + offsets.reshape({shape[1], 1, 1}) : y;
+  });
+}
+
+Tensor conv_transpose1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                        const ConvTranspose1dOptions& options) {
+  return on_sequences("conv_transpose1d", x, weight, [&](const Tensor& images, const Tensor& filters) {
+    return conv_transpose2d(images, filters, bias,
+                            {{1, options.stride},
+                             {0, options.padding},
+                             {0, options.output_padding},
+                             options.groups,
+                             {1, options.dilation}});
   });
 }
 

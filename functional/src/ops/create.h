@@ -57,9 +57,10 @@ Tensor filled(std::string_view name, const Meta& meta, const TensorOptions& opti
 /// `options`, with the dtype and the device or layout of `model` where they name none.
 TensorOptions options_like(const Tensor& model, const TensorOptions& options);
 
-/// For a 0-dim operand of an op on `model`.
+/// For an operand of an op on `model`, which is on its device, or whole on each of its ranks.
 inline TensorOptions options_beside(const Tensor& model, DType dtype) {
-  return {.dtype = dtype, .placement = model.placement()};
+  if (model.is_global()) return {.dtype = dtype, .placement = model.placement()};
+  return {.dtype = dtype, .device = model.device()};
 }
 
 }  // namespace oneflow::detail

@@ -5,6 +5,7 @@
 #include "dispatch/dispatch.h"
 #include "global/relayout.h"
 #include "oneflow/core/internal/visit_dtype.h"
+#include "oneflow/functional/binary.h"
 #include "oneflow/functional/indexing.h"
 #include "oneflow/functional/reduce.h"
 #include "ops/dims.h"
@@ -23,12 +24,16 @@ void split_other_dims(SbpRules& rules, int indexed_dim, const Shape& indexed) {
   }
 }
 
+/// Zeros, with each value added at its index.
 struct ScatterSum final : Functor {
+  std::string_view label;
   int dim;
   Shape shape;
+  bool wrap;
 
-  ScatterSum(int along, const Shape& to) : dim(along), shape(to) {}
-  std::string_view name() const override { return "scatter_sum"; }
+  ScatterSum(std::string_view name, int along, const Shape& to, bool negative)
+      : label(name), dim(along), shape(to), wrap(negative) {}
+  std::string_view name() const override { return label; }
 
   void infer(Metas in, Results out) const override { out[0] = Meta::contiguous(shape, in[0].dtype); }
   void sbp(SbpRules& rules) const override {
@@ -37,7 +42,13 @@ struct ScatterSum final : Functor {
     rules.linear_in({0});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    kernels.index.scatter_sum(in[0], dim, in[1], out[0]);
+    kernels.elementwise.copy({.scalar = 0}, out[0]);
+    kernels.index.scatter_add(label, in[0], dim, in[1], wrap, out[0]);
+  }
+  Cost cost(Locals /*in*/, Outputs /*out*/) const override { return {.name = "scatter_add"}; }
+  void save(Saver& saver) const override { saver.input(1); }
+  void backward(Grads& grads, const Tensor& dy) const override {
+    grads[0] = gather_as(label, dy, dim, grads.input(1), wrap);
   }
 };
 
@@ -72,7 +83,8 @@ struct Gather final : Functor {
   void save(Saver& saver) const override { saver.input(1); }
   void backward(Grads& grads, const Tensor& dy) const override {
     const Tensor values = dy.to(compute_dtype(dy.dtype()));
-    grads[0] = call(ScatterSum(wrap_dim(dim, grads.shape(0).size()), grads.shape(0)), {&values, &grads.input(1)});
+    grads[0] =
+        call(ScatterSum(label, wrap_dim(dim, grads.shape(0).size()), grads.shape(0), wrap), {&values, &grads.input(1)});
   }
 };
 
@@ -120,6 +132,29 @@ Tensor detail::gather_as(std::string_view name, const Tensor& x, int64_t dim, co
 Tensor gather(const Tensor& x, int64_t dim, const Tensor& index) {
   if (in_context("gather", [&] { return x.dim() > 0 && index.dim() > 0; })) return gather_as("gather", x, dim, index);
   return gather_as("gather", at_least_1d(x), dim, at_least_1d(index)).view(index.shape());
+}
+
+Tensor scatter_add(const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source) {
+  constexpr std::string_view kName = "scatter_add";
+  const Tensor positions = at_least_1d(as_indices(kName, index));
+  const Shape shape = in_context(kName, [&] { return at_least_1d(x).shape(); });
+  const int along = in_context(kName, [&] { return wrap_dim(dim, shape.size()); });
+  const Tensor values = in_context(kName, [&] {
+    require_same_dtype(meta_of(x), meta_of(source));
+    Tensor used = at_least_1d(source);
+    bool fits = positions.dim() == shape.size() && used.dim() == shape.size();
+    for (int other = 0; fits && other < shape.size(); ++other) {
+      const int64_t size = positions.size(other);
+      fits = size <= used.size(other) && (other == along || size <= shape[other]);
+      if (fits && size < used.size(other)) used = used.narrow(other, 0, size);
+    }
+    require<ShapeError>(
+        fits, "an index of shape {} does not fit a source of shape {}, or a tensor of shape {} outside dim {}",
+        index.shape(), source.shape(), x.shape(), along);
+    return used.to(is_floating_point(x.dtype()) ? compute_dtype(x.dtype()) : int64);
+  });
+  return (x.to(values.dtype()) + call(ScatterSum(kName, along, shape, false), {&values, &positions}).view(x.shape()))
+      .to(x.dtype());
 }
 
 Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index) {

@@ -1,6 +1,6 @@
 #include "oneflow/functional/loss.h"
 
-#include "dispatch/dispatch.h"
+#include "oneflow/core/internal/check.h"
 #include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/reduce.h"
@@ -14,49 +14,6 @@ namespace oneflow {
 using namespace detail;
 
 namespace {
-
-/// Along the last dim.
-struct Softmax final : Functor {
-  bool logarithm;
-
-  explicit Softmax(bool log) : logarithm(log) {}
-  std::string_view name() const override { return logarithm ? "log_softmax" : "softmax"; }
-
-  void infer(Metas in, Results out) const override {
-    require_floating(in[0].dtype);
-    out[0] = Meta::contiguous(in[0].shape, in[0].dtype);
-  }
-  void sbp(SbpRules& rules) const override {
-    for (int dim = 0; dim < rules.output().dim() - 1; ++dim) rules.alike(sbp::split(dim));
-  }
-  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    kernels.softmax.softmax(in[0], logarithm, out[0]);
-  }
-  void save(Saver& saver) const override { saver.output(); }
-  void backward(Grads& grads, const Tensor& output_grad) const override {
-    const DType compute = compute_dtype(output_grad.dtype());
-    const Tensor dy = output_grad.to(compute);
-    const Tensor y = grads.output().to(compute);
-    grads[0] = logarithm ? dy - exp(y) * sum(dy, -1, true) : y * (dy - sum(dy * y, -1, true));
-  }
-};
-
-Tensor softmax_along(const Softmax& functor, const Tensor& x, int64_t dim) {
-  const int along = in_context(functor.name(), [&] { return wrap_dim(dim, x.shape().size()); });
-  if (along >= x.dim() - 1) {
-    const Tensor rows = x.contiguous();
-    return call(functor, {&rows});
-  }
-  Dims to_last;  // Moving the dim, not swapping it, makes the rows of a channels-last tensor contiguous as they are.
-  Dims back;
-  for (int position = 0; position < x.dim() - 1; ++position) {
-    to_last.push_back(position < along ? position : position + 1);
-    back.push_back(position);
-  }
-  to_last.push_back(along);
-  back.insert(along, x.dim() - 1);
-  return softmax_along(functor, x.permute(to_last), -1).permute(back);
-}
 
 /// A loss for each sample, and what their mean divides by.
 struct Losses {
@@ -76,8 +33,13 @@ Losses against_probabilities(const Tensor& log_probs, const Tensor& target, cons
 Losses against_labels(const Tensor& log_probs, const Tensor& labels, const Tensor& weight,
                       const CrossEntropyOptions& options) {
   const Tensor counted = labels != options.ignore_index;
-  const Tensor index = where(counted, labels, 0).unsqueeze(1);
-  const auto at_label = [&](const Tensor& per_class) { return gather_as("a label", per_class, 1, index).squeeze(1); };
+  const Tensor index = where(counted, labels, 0).unsqueeze(-1);
+  Dims classes_last = {0};  // As log_softmax has them in memory, so that their gradient needs no transposing.
+  for (int dim = 2; dim < log_probs.dim(); ++dim) classes_last.push_back(dim);
+  classes_last.push_back(1);
+  const auto at_label = [&](const Tensor& per_class) {
+    return gather_as("a label", per_class.permute(classes_last), -1, index).squeeze(-1);
+  };
   const Tensor weighted = weight.defined() ? log_probs * weight : log_probs;
   Tensor gain = at_label(weighted);
   if (const double smoothing = options.label_smoothing; smoothing != 0) {
@@ -127,10 +89,6 @@ Tensor batched_cross_entropy(const Tensor& logits, const Tensor& target, const C
 }
 
 }  // namespace
-
-Tensor softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(false), autocast_up(x), dim); }
-
-Tensor log_softmax(const Tensor& x, int64_t dim) { return softmax_along(Softmax(true), autocast_up(x), dim); }
 
 Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options) {
   return in_context("cross_entropy", [&] {

@@ -2,6 +2,9 @@
 #include "oneflow/functional/linear.h"
 #include "ops/autocast.h"
 #include "ops/dtypes.h"
+#include "ops/windows.h"
+
+// Leading dims are merged only on each rank's shard, so that a split of any of them passes through.
 
 namespace oneflow {
 
@@ -13,33 +16,37 @@ Tensor product(const Tensor& a, const Tensor& b);
 
 Tensor transposed(const Tensor& x) { return x.transpose(-2, -1); }
 
-bool is_column_major(const Meta& x) { return x.strides[x.dim() - 2] == 1 && x.strides.back() > 1; }
+bool is_column_major(const Meta& x) { return x.strides[-2] == 1 && x.strides.back() > 1; }
 
-/// Two matrices, or two equally long batches of them.
+LocalTensor as_rows(const Kernels& kernels, const LocalTensor& x) {
+  return x.dim() == 2 ? x : reshaped(kernels, x, with_merged_batch(x.shape, 1));
+}
+
+Cost product_cost(const Meta& out, int64_t depth) {
+  return {.flops = 2 * static_cast<double>(out.numel()) * static_cast<double>(depth), .name = "matmul"};
+}
+
+/// Two matrices, or two batches of them with the same leading dims.
 struct Matmul final : Functor {
-  /// A gradient is made in its input's layout, so that the weight of a linear layer gets its own without a copy.
+  /// A gradient is made in its input's layout, so that a transposed weight gets its own without a copy.
   std::array<bool, 2> column_major;
 
   Matmul(const Meta& a, const Meta& b) : column_major{is_column_major(a), is_column_major(b)} {}
   std::string_view name() const override { return "matmul"; }
 
   void infer(Metas in, Results out) const override {
-    Shape shape = in[0].shape;
-    shape[shape.size() - 1] = in[1].shape.back();
-    out[0] = Meta::contiguous(shape, in[0].dtype);
+    out[0] = Meta::contiguous(followed_by(without_last(in[0].shape, 1), {in[1].shape.back()}), in[0].dtype);
   }
   void sbp(SbpRules& rules) const override {
-    rules.output().dim() == 2 ? rules.by_labels({"mk", "kn"}, {"mn"}) : rules.by_labels({"bmk", "bkn"}, {"bmn"});
+    const int batch = rules.output().dim() - 2;
+    rules.by_labels({batch_labels(batch, "mk"), batch_labels(batch, "kn")}, {batch_labels(batch, "mn")});
     rules.linear_in({0});
     rules.linear_in({1});
   }
   void launch(const Kernels& kernels, Locals in, Outputs out) const override {
-    if (in[0].numel() == 0 || in[1].numel() == 0) return kernels.elementwise.copy({.scalar = 0}, out[0]);
-    kernels.linear.matmul(in[0], in[1], out[0]);
+    multiply(kernels, in[0], in[1], out[0]);
   }
-  Cost cost(Locals in, Outputs out) const override {
-    return {.flops = 2 * static_cast<double>(out[0].numel()) * static_cast<double>(in[0].shape.back())};
-  }
+  Cost cost(Locals in, Outputs out) const override { return product_cost(out[0], in[0].shape.back()); }
   void save(Saver& saver) const override {
     if (saver.needed(0)) saver.input(1);
     if (saver.needed(1)) saver.input(0);
@@ -56,48 +63,84 @@ struct Matmul final : Functor {
 
 Tensor product(const Tensor& a, const Tensor& b) { return call(Matmul(meta_of(a), meta_of(b)), {&a, &b}); }
 
-Shape without_last(Shape shape, int count) {
-  while (count-- > 0) shape.erase(shape.size() - 1);
-  return shape;
-}
+/// The sum of the outer products of the rows of (..., M) and (..., N).
+struct OuterSum final : Functor {
+  std::string_view name() const override { return "matmul"; }
 
-Shape followed_by(Shape shape, std::initializer_list<int64_t> sizes) {
-  for (const int64_t size : sizes) shape.push_back(size);
-  return shape;
-}
+  void infer(Metas in, Results out) const override {
+    out[0] = Meta::contiguous({in[0].shape.back(), in[1].shape.back()}, in[0].dtype);
+  }
+  void sbp(SbpRules& rules) const override {
+    const int batch = rules.input(0).dim() - 1;
+    rules.by_labels({batch_labels(batch, "m"), batch_labels(batch, "n")}, {"mn"});
+    rules.linear_in({0});
+    rules.linear_in({1});
+  }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    multiply(kernels, transposed(as_rows(kernels, in[0])), as_rows(kernels, in[1]), out[0]);
+  }
+  Cost cost(Locals in, Outputs out) const override {
+    return product_cost(out[0], without_last(in[0].shape, 1).numel());
+  }
+};
 
-/// All leading dims as the rows of one matrix.
-Tensor as_rows(const Tensor& x) {
-  return x.dim() == 2 ? x : x.reshape({without_last(x.shape(), 1).numel(), x.size(-1)});
-}
+/// The rows of (..., K) times one matrix (K, N), plus a bias (N).
+struct Affine final : Functor {
+  enum Input : uint8_t { kX, kMatrix, kBias };
+  std::string_view label;
+  bool column_major;
 
-Tensor from_rows(const Tensor& rows, const Shape& leading) {
-  return leading.size() == 1 ? rows : rows.view(followed_by(leading, {rows.size(1)}));
-}
+  Affine(std::string_view name, const Tensor& matrix) : label(name), column_major(is_column_major(meta_of(matrix))) {}
+  std::string_view name() const override { return label; }
 
-Tensor batched_product(const Tensor& a, const Tensor& b, const Shape& batch) {
-  const auto flatten_batch = [&](const Tensor& x) {
-    return x.expand(followed_by(batch, {x.size(-2), x.size(-1)})).reshape({batch.numel(), x.size(-2), x.size(-1)});
-  };
-  return product(flatten_batch(a), flatten_batch(b)).view(followed_by(batch, {a.size(-2), b.size(-1)}));
-}
+  void infer(Metas in, Results out) const override {
+    out[0] = Meta::contiguous(followed_by(without_last(in[kX].shape, 1), {in[kMatrix].shape[1]}), in[kX].dtype);
+  }
+  void sbp(SbpRules& rules) const override {
+    const int batch = rules.output().dim() - 1;
+    const bool has_depth = rules.input(kMatrix).shape[0] > 0;
+    rules.by_labels({batch_labels(batch, has_depth ? "k" : "."), has_depth ? "kn" : ".n", "n"},
+                    {batch_labels(batch, "n")});
+    rules.linear_in({kX, kBias});
+    rules.linear_in({kMatrix, kBias});
+  }
+  void launch(const Kernels& kernels, Locals in, Outputs out) const override {
+    // Of the ranks that share the depth, the one that holds its start adds the bias.
+    const LocalTensor* bias = in.offset(kMatrix, 0) == 0 ? in.find(kBias) : nullptr;
+    if (in[kX].numel() == 0) return kernels.elementwise.copy({bias}, out[0]);
+    if (out[0].numel() > 0)
+      kernels.linear.matmul(as_rows(kernels, in[kX]), in[kMatrix], bias, as_rows(kernels, out[0]));
+  }
+  Cost cost(Locals in, Outputs out) const override { return product_cost(out[0], in[kX].shape.back()); }
+  void save(Saver& saver) const override {
+    if (saver.needed(kX)) saver.input(kMatrix);
+    if (saver.needed(kMatrix)) saver.input(kX);
+  }
+  void backward(Grads& grads, const Tensor& output_grad) const override {
+    const Tensor dy = output_grad.contiguous();  // Once, and not in each product.
+    const Tensor& x = grads.input(kX);
+    if (grads.needed(kBias)) grads[kBias] = dy;
+    if (grads.needed(kMatrix))
+      grads[kMatrix] = column_major ? call(OuterSum(), {&dy, &x}).t() : call(OuterSum(), {&x, &dy});
+    if (!grads.needed(kX)) return;
+    const Tensor matrix = grads.input(kMatrix).t();
+    grads[kX] = call(Affine(label, matrix), {&dy, &matrix, nullptr});
+  }
+};
 
 void require_multipliable_dtypes(const Tensor& a, const Tensor& b) {
   require_same_dtype(meta_of(a), meta_of(b));
   require<DTypeError>(a.dtype() != bool_, "not defined for bool");
 }
 
-Tensor affine(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+void check_linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   require<ShapeError>(x.dim() > 0 && weight.dim() == 2 && x.size(-1) == weight.size(1),
                       "an input of shape {} does not fit a weight of shape {}", x.shape(), weight.shape());
   require_multipliable_dtypes(x, weight);
-  if (bias.defined()) {
-    require<ShapeError>(bias.shape() == Shape{weight.size(0)}, "a bias of shape {} does not fit a weight of shape {}",
-                        bias.shape(), weight.shape());
-    require_same_dtype(meta_of(x), meta_of(bias));
-  }
-  const Tensor rows = product(as_rows(x), weight.t());
-  return from_rows(bias.defined() ? rows.add_(bias) : rows, without_last(x.shape(), 1));
+  if (!bias.defined()) return;
+  require<ShapeError>(bias.shape() == Shape{weight.size(0)}, "a bias of shape {} does not fit a weight of shape {}",
+                      bias.shape(), weight.shape());
+  require_same_dtype(meta_of(x), meta_of(bias));
 }
 
 }  // namespace
@@ -113,13 +156,19 @@ Tensor matmul(const Tensor& left, const Tensor& right) {
     return broadcast_shapes(without_last(a.shape(), 2), without_last(b.shape(), 2));
   });
   if (b.dim() == 1) return matmul(a, b.unsqueeze(1)).squeeze(-1);
-  if (b.dim() == 2) return from_rows(product(as_rows(a), b), without_last(a.shape(), 1));
+  if (b.dim() == 2) return a.dim() == 2 ? product(a, b) : call(Affine("matmul", b), {&a, &b, nullptr});
   if (a.dim() == 1) return matmul(a.unsqueeze(0), b).squeeze(-2);
-  return batched_product(a, b, batch);
+  const auto whole_batch = [&](const Tensor& x) { return x.expand(followed_by(batch, {x.size(-2), x.size(-1)})); };
+  return product(whole_batch(a), whole_batch(b));
 }
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return in_context("linear", [&] { return affine(autocast_down(x), autocast_down(weight), autocast_down(bias)); });
+  const Tensor rows = autocast_down(x);
+  const Tensor weights = autocast_down(weight);
+  in_context("linear", [&] { check_linear(rows, weights, autocast_down(bias)); });
+  const Tensor matrix = weights.t();
+  const Tensor offsets = bias.defined() ? autocast_down(bias).contiguous() : bias;
+  return call(Affine("linear", matrix), {&rows, &matrix, if_defined(offsets)});
 }
 
 }  // namespace oneflow

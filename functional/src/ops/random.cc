@@ -5,6 +5,7 @@
 #include "oneflow/functional/internal/random.h"
 #include "oneflow/kernels/random_streams.h"
 #include "ops/create.h"
+#include "ops/draw.h"
 #include "ops/dtypes.h"
 
 namespace oneflow {
@@ -82,6 +83,13 @@ Tensor sample_integers(std::string_view name, const Shape& shape, int64_t least,
 }
 
 }  // namespace
+
+Tensor detail::draw_key(std::string_view name, const Tensor& model) {
+  const TensorOptions options = options_beside(model, int64);
+  const RandomDraw draw = next_draw(options);
+  return create(name, Meta::contiguous({2}, int64), options,
+                [&](const Kernels& kernels, const LocalTensor& out) { kernels.random.key(draw, out); });
+}
 
 Tensor rand(const Shape& shape, const TensorOptions& options) {
   return sample("rand", &RandomKernels::uniform, 0, 1, shape, options);

@@ -1,6 +1,9 @@
 #include "oneflow/functional/reduce.h"
 
+#include <algorithm>
+
 #include "dispatch/dispatch.h"
+#include "oneflow/core/internal/visit_dtype.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/unary.h"
 #include "ops/autocast.h"
@@ -161,6 +164,16 @@ Tensor sum(const Tensor& x, const Dims& dims, bool keepdim) {
 }
 Tensor mean(const Tensor& x, const Dims& dims, bool keepdim) {
   return call(Reduce("mean", Kind::mean, dims, keepdim), {&x});
+}
+// In two passes, since a sum of squares cancels when the mean is large.
+Tensor var(const Tensor& x, const Dims& dims, const VarOptions& options) {
+  return in_context("var", [&] {
+    require_floating(x.dtype());
+    const Reduce averaging("mean", Kind::mean, dims, true);
+    const double freedom = std::max(static_cast<double>(averaging.count(x.shape())) - options.correction, 0.0);
+    const Tensor values = x.to(compute_dtype(x.dtype()));
+    return (sum(square(values - call(averaging, {&values})), dims, options.keepdim) / freedom).to(x.dtype());
+  });
 }
 Tensor prod(const Tensor& x, const Dims& dims, bool keepdim) {
   const Tensor terms = autocast_up(x);

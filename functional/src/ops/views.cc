@@ -2,6 +2,7 @@
 
 #include "dispatch/dispatch.h"
 #include "ops/dims.h"
+#include "ops/windows.h"
 
 // Views that rearrange all of a tensor's elements.
 
@@ -26,28 +27,6 @@ Shape resolve_shape(const Shape& from, const Shape& requested) {
   }
   require<ShapeError>(shape.numel() == from.numel(), "a tensor of shape {} cannot take shape {}", from, requested);
   return shape;
-}
-
-// From the innermost dim outward, each new dim is cut from a run of old dims that follow each other in memory. One that
-// would have to reach across two runs has no stride.
-std::optional<Strides> view_strides(const Meta& from, const Shape& shape) {
-  if (from.is_contiguous()) return Meta::contiguous(shape, from.dtype).strides;
-  Strides strides = shape;
-  int next = from.dim() - 1;
-  int64_t stride = 1;
-  int64_t left_in_run = 1;
-  for (int dim = shape.size() - 1; dim >= 0; --dim) {
-    for (; left_in_run % shape[dim] != 0; --next) {
-      if (from.shape[next] == 1) continue;
-      if (left_in_run == 1) stride = from.strides[next];
-      if (from.strides[next] != stride * left_in_run) return std::nullopt;
-      left_in_run *= from.shape[next];
-    }
-    strides[dim] = stride;
-    stride *= shape[dim];
-    left_in_run /= shape[dim];
-  }
-  return strides;
 }
 
 struct Reshape final : ViewFunctor {

@@ -1,7 +1,5 @@
 #include "oneflow/kernels/index.h"
 
-#include <cstring>
-
 #include "cpu/strided_loop.h"
 #include "cpu/tables.h"
 #include "oneflow/core/internal/check.h"
@@ -61,12 +59,13 @@ void gather(std::string_view /*op*/, const LocalTensor& x, int dim, const LocalT
 }
 
 // On one thread, so that repeated indices add up in a fixed order.
-void scatter_sum(const LocalTensor& values, int dim, const LocalTensor& index, const LocalTensor& out) {
-  std::memset(out.bytes(), 0, out.storage->bytes());
-  visit_floating(out.dtype, [&]<class Stored>() {
-    using T = Compute<Stored>;
+void scatter_add(std::string_view /*op*/, const LocalTensor& values, int dim, const LocalTensor& index, bool wrap,
+                 const LocalTensor& out) {
+  require_in_range(index, out.shape[dim], wrap);
+  const auto run = [&]<class T>(T) {
     for_each_pair<T, false>(values, index, out, dim, [](T value, T& total) { total += value; });
-  });
+  };
+  out.dtype == int64 ? run(uint64_t{}) : out.dtype == float64 ? run(double{}) : run(float{});
 }
 
 void true_positions(const LocalTensor& mask, const LocalTensor& out) {
@@ -78,6 +77,6 @@ void true_positions(const LocalTensor& mask, const LocalTensor& out) {
 
 }  // namespace
 
-IndexKernels index_kernels() { return {gather, scatter_sum, true_positions}; }
+IndexKernels index_kernels() { return {gather, scatter_add, true_positions}; }
 
 }  // namespace oneflow::detail::cpu

@@ -2,6 +2,7 @@
 
 #include "cpu/parallel.h"
 #include "cpu/tables.h"
+#include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/distributions.h"
 
 namespace oneflow::detail::cpu {
@@ -28,8 +29,49 @@ void integers(RandomDraw draw, int64_t low, int64_t high, const ShardPosition& s
 
 void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), {}, out); }
 
+void key(RandomDraw draw, const LocalTensor& out) {
+  out.data<uint64_t>()[0] = draw.seed;
+  out.data<uint64_t>()[1] = draw.index;
+}
+
+constexpr int64_t kWords = scalar::kValuesPerBlock<float>;
+constexpr int64_t kChunkBlocks = 128;
+
+void random_words(RandomDraw draw, int64_t first_block, int64_t blocks, uint32_t* words) {
+  vectorized([=](auto) {
+    for (int64_t block = 0; block < blocks; ++block) {
+      const scalar::RandomBits bits = scalar::philox(draw, static_cast<uint64_t>(first_block + block));
+#pragma GCC unroll 4
+      for (int64_t word = 0; word < kWords; ++word) words[block * kWords + word] = bits.words[word];
+    }
+  });
+}
+
+void dropout(const LocalTensor& key, double p, const ShardPosition& shard, const LocalTensor& x,
+             const LocalTensor& out) {
+  const RandomDraw draw = {key.data<uint64_t>()[0], key.data<uint64_t>()[1]};
+  visit_floating(x.dtype, [&]<class T>() {
+    const scalar::Dropping<Compute<T>> factor(p);
+    parallel_for(x.numel(), kGrain / 8, [&](int64_t next, int64_t end) {
+      uint32_t words[kChunkBlocks * kWords];
+      while (next < end) {
+        const int64_t start = shard.logical(next);
+        const int64_t skipped = start % kWords;
+        const int64_t count = std::min({end - next, shard.run - next % shard.run, kChunkBlocks * kWords - skipped});
+        random_words(draw, start / kWords, ceil_div(skipped + count, kWords), words);
+        vectorized_if<!std::is_same_v<T, double>>(
+            [=, bits = words + skipped, from = x.data<T>() + next, to = out.data<T>() + next](auto) {
+#pragma omp simd
+              for (int64_t i = 0; i < count; ++i) to[i] = T(static_cast<Compute<T>>(from[i]) * factor(bits[i]));
+            });
+        next += count;
+      }
+    });
+  });
+}
+
 }  // namespace
 
-RandomKernels random_kernels() { return {uniform, normal, integers, permutation}; }
+RandomKernels random_kernels() { return {uniform, normal, integers, permutation, key, dropout}; }
 
 }  // namespace oneflow::detail::cpu

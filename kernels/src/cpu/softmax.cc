@@ -1,54 +1,102 @@
 #include "oneflow/kernels/softmax.h"
 
-#include <cmath>
-
-#include "cpu/parallel.h"
+#include "cpu/rows.h"
 #include "cpu/tables.h"
-#include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/exponential.h"
 
 namespace oneflow::detail::cpu {
 namespace {
 
-// A NaN may be missed by the maximum, but reaches every output through the sum.
+// A NaN is missed by the maximum, but reaches every output through the sum.
 template <class T>
 ONEFLOW_INLINE void softmax_row(const T* x, int64_t length, bool logarithm, T* out) {
   using Real = Compute<T>;
-  Real largest = -INFINITY;
-#pragma omp simd reduction(max : largest)
-  for (int64_t i = 0; i < length; ++i) {
-    const Real value = x[i];
-    largest = value > largest ? value : largest;
-  }
-  double total = 0;
-#pragma omp simd reduction(+ : total)
-  for (int64_t i = 0; i < length; ++i) total += scalar::exponential(static_cast<Real>(x[i]) - largest);
-
+  const auto largest = largest_of_row<Real>(length, [=](int64_t i) { return static_cast<Real>(x[i]); });
+  const auto shifted = [=](int64_t i) { return static_cast<Real>(x[i]) - largest; };
   if (logarithm) {
+    const double total = sum_of_row(length, [=](int64_t i) { return scalar::summed_exponential(shifted(i)); });
     const auto log_total = static_cast<Real>(std::log(total));
-    for (int64_t i = 0; i < length; ++i) out[i] = T(static_cast<Real>(x[i]) - largest - log_total);
-  } else {
-    const auto scale = static_cast<Real>(1 / total);
-    for (int64_t i = 0; i < length; ++i) out[i] = T(scalar::exponential(static_cast<Real>(x[i]) - largest) * scale);
+    for (int64_t i = 0; i < length; ++i) out[i] = T(shifted(i) - log_total);
+    return;
+  }
+  const double total = sum_of_row(length, [=](int64_t i) {
+    const Real power = scalar::exponential(shifted(i));
+    if constexpr (!is_half<T>) out[i] = power;
+    return power;
+  });
+  const auto scale = static_cast<Real>(1 / total);
+  for (int64_t i = 0; i < length; ++i) {
+    out[i] = T((is_half<T> ? scalar::exponential(shifted(i)) : static_cast<Real>(out[i])) * scale);
   }
 }
 
+int64_t row_length(const Meta& x) { return x.dim() == 0 ? 1 : x.shape.back(); }
+
 void softmax(const LocalTensor& x, bool logarithm, const LocalTensor& out) {
   if (x.numel() == 0) return;
-  const int64_t length = x.dim() == 0 ? 1 : x.shape.back();
+  const int64_t length = row_length(x);
   visit_floating(x.dtype, [&]<class T>() {
-    parallel_for(x.numel() / length, grain_for(8 * length), [&](int64_t begin, int64_t end) {
-      vectorized([&](auto) {
-        for (int64_t row = begin; row < end; ++row) {
-          softmax_row(x.data<T>() + row * length, length, logarithm, out.data<T>() + row * length);
-        }
-      });
+    for_each_row<T>(x.numel() / length, length, [=, from = x.data<T>(), to = out.data<T>()](int64_t row) {
+      softmax_row(from + row * length, length, logarithm, to + row * length);
     });
   });
 }
 
+template <class T>
+ONEFLOW_INLINE void gradient_row(const T* dy, const T* y, int64_t length, bool logarithm, T* dx) {
+  using Real = Compute<T>;
+  const auto grad = [=](int64_t i) { return static_cast<Real>(dy[i]); };
+  const auto result = [=](int64_t i) { return static_cast<Real>(y[i]); };
+  if (logarithm) {
+    const auto total = static_cast<Real>(sum_of_row(length, grad));
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i) dx[i] = T(grad(i) - scalar::summed_exponential(result(i)) * total);
+  } else {
+    const auto mean = static_cast<Real>(sum_of_row(length, [=](int64_t i) { return grad(i) * result(i); }));
+#pragma omp simd
+    for (int64_t i = 0; i < length; ++i) dx[i] = T(result(i) * (grad(i) - mean));
+  }
+}
+
+void gradient(const LocalTensor& dy, const LocalTensor& y, bool logarithm, const LocalTensor& dx) {
+  if (y.numel() == 0) return;
+  const int64_t length = row_length(y);
+  visit_floating(y.dtype, [&]<class T>() {
+    for_each_row<T>(y.numel() / length, length,
+                    [=, grads = dy.data<T>(), results = y.data<T>(), to = dx.data<T>()](int64_t row) {
+                      gradient_row(grads + row * length, results + row * length, length, logarithm, to + row * length);
+                    });
+  });
+}
+
+template <class T>
+ONEFLOW_INLINE void attention_row(T* scores, int64_t length, int64_t visible, T scale) {
+  const int64_t padded = std::min(ceil_div(visible, kRowLanes) * kRowLanes, length);  // Spares the scalar loops.
+  for (int64_t i = 0; i < visible; ++i) scores[i] *= scale;
+  std::fill(scores + visible, scores + padded, -INFINITY);
+  std::fill(scores + padded, scores + length, T{0});
+  const auto largest = largest_of_row<T>(padded, [=](int64_t i) { return scores[i]; });
+  const T shift = largest == -INFINITY ? 0 : largest;
+  const double total =
+      sum_of_row(padded, [=](int64_t i) { return scores[i] = scalar::summed_exponential(scores[i] - shift); });
+  const auto factor = static_cast<T>(total == 0 ? 0 : 1 / total);
+  for (int64_t i = 0; i < padded; ++i) scores[i] *= factor;
+}
+
+void attention_weights(const LocalTensor& scores, double scale, std::optional<int64_t> diagonal) {
+  const int64_t length = scores.shape[-1];
+  const int64_t height = scores.shape[-2];
+  const int64_t first_visible = diagonal.value_or(length) + 1;
+  const auto run = [&]<class T>(T* data) {
+    for_each_row<T>(scores.numel() / length, length, [=](int64_t row) {
+      attention_row(data + row * length, length, std::min(first_visible + row % height, length), static_cast<T>(scale));
+    });
+  };
+  scores.dtype == float64 ? run(scores.data<double>()) : run(scores.data<float>());
+}
+
 }  // namespace
 
-SoftmaxKernels softmax_kernels() { return {softmax}; }
+SoftmaxKernels softmax_kernels() { return {softmax, gradient, attention_weights}; }
 
 }  // namespace oneflow::detail::cpu

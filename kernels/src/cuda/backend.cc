@@ -86,7 +86,8 @@ class Backend final : public GpuBackend {
   void pop_range() noexcept override { nvtxRangePop(); }
 
  private:
-  GpuTables tables_ = {.kernels = {.elementwise = {copy, unary, binary, where, arange},
+  GpuTables tables_ = {.kernels = {.activation = activation_kernels(),
+                                   .elementwise = {copy, unary, binary, where, arange},
                                    .index = index_kernels(),
                                    .linear = {matmul, conv2d, conv2d_input_grad, conv2d_weight_grad},
                                    .norm = norm_kernels(),
@@ -94,6 +95,9 @@ class Backend final : public GpuBackend {
                                    .pool = pool_kernels(),
                                    .random = random_kernels(),
                                    .reduce = reduce_kernels(),
+                                   .resample = resample_kernels(),
+                                   .row_norm = row_norm_kernels(),
+                                   .sequence = sequence_kernels(),
                                    .softmax = softmax_kernels()},
                        .transfer = transfer,
                        .collectives = nccl_collectives()};

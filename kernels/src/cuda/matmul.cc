@@ -8,6 +8,7 @@
 #include "cuda/runtime/stream.h"
 #include "cuda/tables.h"
 #include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/visit_dtype.h"
 
 namespace oneflow::detail::gpu {
 namespace {
@@ -99,11 +100,12 @@ void multiply(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out
 
 }  // namespace
 
-void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
+void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor* bias, const LocalTensor& out) {
   const auto run = out.dtype == float64           ? multiply<double>
                    : is_floating_point(out.dtype) ? multiply<float>
                                                   : integer_matmul;
   run(batched(a), batched(b), batched(out));
+  if (bias) binary(BinaryOp::add, compute_dtype(out.dtype), {&out}, {bias}, 1, out);
 }
 
 }  // namespace oneflow::detail::gpu

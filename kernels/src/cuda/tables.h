@@ -11,7 +11,7 @@ void binary(BinaryOp op, DType compute, const Element& a, const Element& b, Scal
 void where(const LocalTensor& condition, const Element& a, const Element& b, const LocalTensor& out);
 void arange(Scalar start, Scalar step, int64_t first, const LocalTensor& out);
 
-void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
+void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor* bias, const LocalTensor& out);
 /// For (B, M, K) by (B, K, N), which cuBLAS has only in int8.
 void integer_matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
 void conv2d(const ConvParams& params, const LocalTensor& x, const LocalTensor& weight, const LocalTensor* bias,
@@ -21,12 +21,16 @@ void conv2d_input_grad(const ConvParams& params, const LocalTensor& dy, const Lo
 void conv2d_weight_grad(const ConvParams& params, const LocalTensor& dy, const LocalTensor& x,
                         const LocalTensor& dweight);
 
+ActivationKernels activation_kernels();
 IndexKernels index_kernels();
 NormKernels norm_kernels();
 OptimKernels optim_kernels();
 PoolKernels pool_kernels();
 RandomKernels random_kernels();
 ReduceKernels reduce_kernels();
+ResampleKernels resample_kernels();
+RowNormKernels row_norm_kernels();
+SequenceKernels sequence_kernels();
 SoftmaxKernels softmax_kernels();
 
 void transfer(const LocalTensor& source, const LocalTensor& target, bool non_blocking);

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "support/pattern.h"
 #include "support/tensors.h"
 
 namespace oneflow::testing {
@@ -16,13 +17,6 @@ nlohmann::json reference(const std::string& name) {
     if (auto row = nlohmann::json::parse(line); row["name"] == name) return row;
   }
   throw std::logic_error("no reference for " + name);
-}
-
-Tensor pattern(const Shape& shape, int64_t salt) {
-  constexpr int64_t kPrime = 10007;
-  const Tensor position = arange(shape.numel());
-  const Tensor mixed = (position * position % 1000003 * 7919 + position * 31 + salt * 104729) % kPrime;
-  return (mixed.to(float64) * (2.0 / kPrime) - 1).view(shape);
 }
 
 void set_pattern_weights(models::ResNet& model, std::string_view last_norm) {

@@ -25,6 +25,52 @@ TEST(Init, LayersStartUniformWithinTheInverseRootOfTheirFanIn) {
   expect_uniform_within(conv.bias, 0.125);
 }
 
+/// The keys and shapes of a module's state, as PyTorch would print them.
+std::string shapes_of(const nn::Module& module) {
+  std::string text;
+  for (const auto& [key, value] : module.state_dict()) text += key + to_string(value.shape());
+  return text;
+}
+
+TEST(Layers, HavePyTorchsKeysAndShapes) {
+  EXPECT_EQ(shapes_of(nn::Embedding(5, 3)), "weight(5, 3)");
+  EXPECT_EQ(shapes_of(nn::Conv1d(4, 6, 3, {.groups = 2})), "weight(6, 2, 3)bias(6,)");
+  EXPECT_EQ(shapes_of(nn::ConvTranspose1d(4, 6, 3, {.bias = false})), "weight(4, 6, 3)");
+  EXPECT_EQ(shapes_of(nn::ConvTranspose2d(4, 6, {3, 2}, {.groups = 2})), "weight(4, 3, 3, 2)bias(6,)");
+  EXPECT_EQ(shapes_of(nn::LayerNorm({2, 3})), "weight(2, 3)bias(2, 3)");
+  EXPECT_EQ(shapes_of(nn::LayerNorm(3, {.bias = false})), "weight(3,)");
+  EXPECT_EQ(shapes_of(nn::RMSNorm(3, {.elementwise_affine = false})), "");
+  EXPECT_EQ(shapes_of(nn::GroupNorm(2, 4)), "weight(4,)bias(4,)");
+  EXPECT_ERROR(nn::GroupNorm(3, 4), ValueError, "4 channels cannot be split into 3 groups");
+  EXPECT_ERROR(nn::LayerNorm(0), ValueError, "LayerNorm: the sizes (0,) must be positive");
+  EXPECT_ERROR(nn::Embedding(5, 3, {.padding_idx = 5}), IndexError, "padding_idx");
+}
+
+TEST(Layers, PassTheirOptionsToTheirFunctors) {
+  const Tensor x = randn({2, 4, 6});
+  nn::Conv1d conv(4, 2, 3, {.stride = 2, .padding = 1, .dilation = 3, .groups = 2});
+  EXPECT_TRUE(equal(conv(x), conv1d(x, conv.weight, conv.bias, {2, 1, 3, 2})));
+  nn::ConvTranspose1d up(4, 2, 3, {.stride = 5, .padding = 1, .output_padding = 4, .groups = 2, .dilation = 3});
+  EXPECT_TRUE(equal(up(x), conv_transpose1d(x, up.weight, up.bias, {5, 1, 4, 2, 3})));
+  nn::ConvTranspose2d up2d(2, 2, 3, {.stride = 5, .padding = 1, .output_padding = 4, .groups = 2, .dilation = 3});
+  EXPECT_TRUE(equal(up2d(x), conv_transpose2d(x, up2d.weight, up2d.bias, {5, 1, 4, 2, 3})));
+  EXPECT_TRUE(equal(nn::LayerNorm({4, 6}, {.eps = 2})(x), layer_norm(x, {4, 6}, {}, {}, 2)));
+  EXPECT_TRUE(equal(nn::RMSNorm(6, {.eps = 2})(x), rms_norm(x, {6}, {}, 2)));
+  EXPECT_TRUE(equal(nn::GroupNorm(2, 4, {.eps = 2})(x), group_norm(x, 2, {}, {}, 2)));
+  EXPECT_TRUE(equal(nn::LeakyReLU(0.5)(x), leaky_relu(x, 0.5)));
+  EXPECT_EQ(nn::Upsample({.scale_factor = {2}})(x).shape(), (Shape{2, 4, 12}));
+
+  nn::Embedding table(3, 2, {.padding_idx = 1});
+  sum(table(tensor({1, 2, 2}))).backward();
+  EXPECT_EQ(values(table.weight[1]), Values({0, 0}));
+  EXPECT_EQ(values(table.weight.grad()), Values({0, 0, 0, 0, 2, 2}));
+
+  nn::Dropout drop(1);
+  EXPECT_TRUE(equal(drop(x), zeros_like(x)));
+  drop.eval();
+  EXPECT_TRUE(equal(drop(x), x));
+}
+
 TEST(Init, ScalesByTheFans) {
   using namespace nn::init;
   manual_seed(0);

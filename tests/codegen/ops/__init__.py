@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from . import elementwise, layers, promotion, reductions, tensors
+from . import activations, arranging, elementwise, layers, promotion, reductions, signals, tensors, transformer
 from .record import record
 
 
@@ -18,7 +18,11 @@ def generate(data_dir: Path) -> None:
         "linear": layers.linear_rows(),
         "norm": layers.norm_rows(),
         "pooling": layers.pooling_rows(),
-        "loss": layers.loss_rows(),
+        "loss": layers.loss_rows() + signals.loss_rows(),
+        "activation": activations.activation_rows() + activations.masking_rows() + activations.sampling_rows(),
+        "arranging": arranging.moving_rows() + arranging.sequence_rows(),
+        "transformer": transformer.attention_rows() + transformer.einsum_rows() + transformer.norm_rows(),
+        "signal": signals.convolution_rows() + signals.interpolation_rows(),
     }
     for stale in folder.glob("*.jsonl"):
         if stale.stem not in families:

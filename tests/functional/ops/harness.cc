@@ -63,8 +63,8 @@ void expect_case(const Op& op, const Case& reference, DType dtype) {
 const Ops& all_ops() {
   static const Ops table = [] {
     Ops ops;
-    for (const auto family :
-         {binary_ops, unary_ops, reduce_ops, view_ops, indexing_ops, linear_ops, norm_ops, pooling_ops, loss_ops}) {
+    for (const auto family : {binary_ops, unary_ops, reduce_ops, view_ops, indexing_ops, linear_ops, norm_ops,
+                              pooling_ops, loss_ops, activation_ops, arranging_ops, transformer_ops, signal_ops}) {
       for (Op& op : family()) ops.push_back(std::move(op));
     }
     return ops;

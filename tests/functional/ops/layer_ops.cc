@@ -7,12 +7,6 @@
 namespace oneflow::op_tests {
 namespace {
 
-using Refusals = std::vector<Refusal>;
-
-Op accumulated(const char* name, std::function<Outputs(Inputs)> call, Refusals refuses = {}) {
-  return {.name = name, .call = std::move(call), .accuracy = Accuracy::accumulated, .refuses = std::move(refuses)};
-}
-
 std::function<Outputs(Inputs)> conv(const Conv2dOptions& options) {
   return [=](Inputs x) { return conv2d(x[0], x[1], optional_input(x, 2), options); };
 }

@@ -21,6 +21,7 @@ using Inputs = const Tensors&;
 struct Outputs : Tensors {
   Outputs(const Tensor& only) : Tensors{only} {}
   Outputs(std::initializer_list<Tensor> all) : Tensors(all) {}
+  Outputs(Tensors all) : Tensors(std::move(all)) {}
 };
 
 /// How far an op's values may lie from the true ones.
@@ -63,6 +64,15 @@ struct Op {
 };
 
 using Ops = std::vector<Op>;
+using Refusals = std::vector<Refusal>;
+
+inline Op exact(const std::string& name, std::function<Outputs(Inputs)> call, Refusals refuses = {}) {
+  return {.name = name, .call = std::move(call), .accuracy = Accuracy::exact, .refuses = std::move(refuses)};
+}
+
+inline Op accumulated(const std::string& name, std::function<Outputs(Inputs)> call, Refusals refuses = {}) {
+  return {.name = name, .call = std::move(call), .accuracy = Accuracy::accumulated, .refuses = std::move(refuses)};
+}
 
 /// The input at `position`, or an undefined tensor if the case has fewer.
 inline Tensor optional_input(Inputs x, size_t position) { return position < x.size() ? x[position] : Tensor(); }
@@ -76,6 +86,10 @@ Ops linear_ops();
 Ops norm_ops();
 Ops pooling_ops();
 Ops loss_ops();
+Ops activation_ops();
+Ops arranging_ops();
+Ops transformer_ops();
+Ops signal_ops();
 
 /// A function of binary.h with its in-place form, which may be null.
 struct BinaryFunction {

@@ -6,6 +6,7 @@
 
 #include "functional/ops/compare.h"
 #include "functional/ops/harness.h"
+#include "functional/ops/spread.h"
 #include "oneflow/api/distributed/ranks.h"
 #include "oneflow/functional/autograd.h"
 #include "oneflow/functional/binary.h"
@@ -14,58 +15,7 @@
 namespace oneflow::op_tests {
 namespace {
 
-/// The SBPs of each input.
-using Spread = std::vector<SbpList>;
-
-std::vector<Sbp> possible_sbps(const Tensor& x) {
-  std::vector<Sbp> sbps = {sbp::broadcast};
-  if (x.dtype() != bool_) sbps.push_back(sbp::partial_sum);
-  for (int dim = 0; dim < x.dim(); ++dim) sbps.push_back(sbp::split(dim));
-  return sbps;
-}
-
-SbpList random_sbps(const Tensor& x, const Placement& placement, std::minstd_rand& random) {
-  const std::vector<Sbp> possible = possible_sbps(x);
-  SbpList sbps;
-  while (sbps.size() < placement.grid().size()) sbps.push_back(possible[random() % possible.size()]);
-  return sbps;
-}
-
-/// For one axis. Past three inputs there are too many, and those of one shape, which play alike, vary together.
-std::vector<Spread> every_spread(Inputs inputs) {
-  std::vector<Spread> spreads = {{}};
-  for (size_t input = 0; input < inputs.size(); ++input) {
-    size_t model = inputs.size() > 3 ? 0 : input;
-    while (inputs[model].shape() != inputs[input].shape()) ++model;
-    std::vector<Spread> longer;
-    for (const Spread& spread : spreads) {
-      for (const Sbp sbp : model < input ? std::vector{spread[model][0]} : possible_sbps(inputs[input])) {
-        longer.emplace_back(spread).emplace_back(sbp);
-      }
-    }
-    spreads = std::move(longer);
-  }
-  return spreads;
-}
-
-/// Whether the row's result is a value that it has read, as a local tensor.
-bool reads_values(const Op& op) { return op.name == "equal" || op.name.starts_with("allclose"); }
-
 bool has_partial_sum(const SbpList& sbps) { return std::ranges::count(sbps, sbp::partial_sum) > 0; }
-
-/// A copy of the broadcast `whole`. With `mixes_parts`, those of a sum differ in size and sign, so that a false claim
-/// of linearity shows. Otherwise one rank has the value and the others zero.
-Tensor spread_out(const Tensor& whole, const SbpList& sbps, bool mixes_parts) {
-  Tensor x = whole.sbp() == sbps ? whole.clone() : whole.to_global(sbps);
-  const Placement placement = x.placement();
-  int64_t index = placement.index_of(distributed::get_rank());
-  if (index < 0 || !mixes_parts) return x;
-  for (int axis = sbps.size() - 1; axis >= 0; index /= placement.grid()[axis--]) {
-    const int64_t parts = placement.grid()[axis];
-    if (sbps[axis].is_partial_sum()) x.to_local().add_(index % parts == 0 ? 3 * (1 - parts) : 3);
-  }
-  return x;
-}
 
 /// One case on one rank: its local result, and its inputs on every rank of a placement.
 class Trial {

@@ -5,12 +5,8 @@
 namespace oneflow::op_tests {
 namespace {
 
-Op copy(const std::string& name, std::function<Outputs(Inputs)> call, std::vector<Refusal> refuses = {}) {
-  return {.name = name, .call = std::move(call), .accuracy = Accuracy::exact, .refuses = std::move(refuses)};
-}
-
 Op view(const std::string& name, Tensor (*call)(const Tensor&), std::vector<Refusal> refuses = {}) {
-  Op op = copy(name, [call](Inputs x) { return call(x[0]); }, std::move(refuses));
+  Op op = exact(name, [call](Inputs x) { return call(x[0]); }, std::move(refuses));
   op.is_view = true;
   return op;
 }
@@ -72,43 +68,43 @@ Ops view_ops() {
            {refusal<IndexError>({{{2, 3}}}, "(2, 3)")}),
       view("index/brackets", [](X x) { return x[1][Slice{1}]; }),
       view("contiguous", [](X x) { return x.contiguous(); }),
-      copy("contiguous/channels_last", [](Inputs x) { return x[0].contiguous(MemoryFormat::channels_last); }),
-      copy("clone", [](Inputs x) { return x[0].clone(); }),
+      exact("contiguous/channels_last", [](Inputs x) { return x[0].contiguous(MemoryFormat::channels_last); }),
+      exact("clone", [](Inputs x) { return x[0].clone(); }),
       {.name = "mul_/through_view", .call = write_through},
-      copy("copy_/through_view", overwrite),
+      exact("copy_/through_view", overwrite),
   };
 }
 
 Ops indexing_ops() {
   Ops ops = {
-      copy("cat", [](Inputs x) { return cat(x); },
-           {refusal<ShapeError>({{{2, 3}}, {{2, 4}}}, "(2, 4)"), refusal<ShapeError>({{{2, 3}}, {{3}}}, "(3,)"),
-            refusal<IndexError>({{{}}, {{}}}, "cat: a 0-dim tensor"), refusal<ValueError>({}, "cat: ")}),
-      copy("cat/channels", [](Inputs x) { return cat(x, -3); },
-           {refusal<IndexError>({{{2, 3}}}, "cat: dim -3 is out of range")}),
-      copy("gather", [](Inputs x) { return gather(x[0], 1, x[1]); },
-           {refusal<IndexError>({{{2, 3}}, {{2, 1}, int64, 3}}, "gather: index 3"),
-            refusal<IndexError>({{{2, 3}}, {{2, 1}, int64, -1}}, "gather: index -1"),
-            refusal<ShapeError>({{{2, 3}}, {{3, 1}, int64}}, "(3, 1)"),
-            refusal<ShapeError>({{{2, 3}}, {{2}, int64}}, "(2,)"),
-            refusal<DTypeError>({{{2, 3}}, {{2, 1}}}, "float32")}),
-      copy("gather/last", [](Inputs x) { return gather(x[0], -1, x[1]); },
-           {refusal<IndexError>({{{0}}, {{1}, int64, 0}}, "gather: index 0")}),
-      copy("index_select", [](Inputs x) { return index_select(x[0], 1, x[1]); },
-           {refusal<IndexError>({{{2, 3}}, {{2}, int64, 3}}, "index 3"),
-            refusal<ShapeError>({{{2, 3}}, {{2, 1}, int64}}, "(2, 1)"),
-            refusal<DTypeError>({{{2, 3}}, {{2}}}, "float32")}),
-      copy("index_select/first", [](Inputs x) { return index_select(x[0], 0, x[1]); },
-           {refusal<ShapeError>({{{}}, {{2}, int64, 0}}, "index_select: a 0-dim tensor takes one index")}),
-      copy("index/rows", [](Inputs x) { return x[0][x[1]]; },
-           {refusal<IndexError>({{{3, 2}}, {{1}, int64, 3}}, "index 3"),
-            refusal<IndexError>({{{3, 2}}, {{1}, int64, -4}}, "index -4"),
-            refusal<DTypeError>({{{3, 2}}, {{1}}}, "float32"),
-            refusal<DTypeError>({{{3, 2}}, {{1}, uint8}}, "uint8 could mean a mask")}),
-      copy("index/mask", [](Inputs x) { return x[0][x[1]]; }, {refusal<IndexError>({{{3, 2}}, {{2}, bool_}}, "(2,)")}),
+      exact("cat", [](Inputs x) { return cat(x); },
+            {refusal<ShapeError>({{{2, 3}}, {{2, 4}}}, "(2, 4)"), refusal<ShapeError>({{{2, 3}}, {{3}}}, "(3,)"),
+             refusal<IndexError>({{{}}, {{}}}, "cat: a 0-dim tensor"), refusal<ValueError>({}, "cat: ")}),
+      exact("cat/channels", [](Inputs x) { return cat(x, -3); },
+            {refusal<IndexError>({{{2, 3}}}, "cat: dim -3 is out of range")}),
+      exact("gather", [](Inputs x) { return gather(x[0], 1, x[1]); },
+            {refusal<IndexError>({{{2, 3}}, {{2, 1}, int64, 3}}, "gather: index 3"),
+             refusal<IndexError>({{{2, 3}}, {{2, 1}, int64, -1}}, "gather: index -1"),
+             refusal<ShapeError>({{{2, 3}}, {{3, 1}, int64}}, "(3, 1)"),
+             refusal<ShapeError>({{{2, 3}}, {{2}, int64}}, "(2,)"),
+             refusal<DTypeError>({{{2, 3}}, {{2, 1}}}, "float32")}),
+      exact("gather/last", [](Inputs x) { return gather(x[0], -1, x[1]); },
+            {refusal<IndexError>({{{0}}, {{1}, int64, 0}}, "gather: index 0")}),
+      exact("index_select", [](Inputs x) { return index_select(x[0], 1, x[1]); },
+            {refusal<IndexError>({{{2, 3}}, {{2}, int64, 3}}, "index 3"),
+             refusal<ShapeError>({{{2, 3}}, {{2, 1}, int64}}, "(2, 1)"),
+             refusal<DTypeError>({{{2, 3}}, {{2}}}, "float32")}),
+      exact("index_select/first", [](Inputs x) { return index_select(x[0], 0, x[1]); },
+            {refusal<ShapeError>({{{}}, {{2}, int64, 0}}, "index_select: a 0-dim tensor takes one index")}),
+      exact("index/rows", [](Inputs x) { return x[0][x[1]]; },
+            {refusal<IndexError>({{{3, 2}}, {{1}, int64, 3}}, "index 3"),
+             refusal<IndexError>({{{3, 2}}, {{1}, int64, -4}}, "index -4"),
+             refusal<DTypeError>({{{3, 2}}, {{1}}}, "float32"),
+             refusal<DTypeError>({{{3, 2}}, {{1}, uint8}}, "uint8 could mean a mask")}),
+      exact("index/mask", [](Inputs x) { return x[0][x[1]]; }, {refusal<IndexError>({{{3, 2}}, {{2}, bool_}}, "(2,)")}),
   };
   for (const DType dtype : kDTypes)
-    ops.push_back(copy("to/" + to_string(dtype), [=](Inputs x) { return x[0].to(dtype); }));
+    ops.push_back(exact("to/" + to_string(dtype), [=](Inputs x) { return x[0].to(dtype); }));
   return ops;
 }
 

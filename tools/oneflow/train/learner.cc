@@ -4,24 +4,26 @@
 
 namespace oneflow::tools {
 
-Learner::Learner(models::ResNet model, Device device, DType precision)
-    : device_(device),
-      precision_(precision),
-      model_(adopt(std::move(model))),
-      optimizer_(model_->parameters(), {.momentum = 0.9, .weight_decay = 5e-4}),
-      scaler_({.enabled = precision == float16}) {}
-
-std::unique_ptr<nn::Module> Learner::adopt(models::ResNet model) {
+template <class Model>
+std::unique_ptr<nn::Module> Learner::adopt(Model model) {
   model.to(device_);
   if (distributed::get_world_size() == 1) {
-    auto alone = std::make_unique<models::ResNet>(std::move(model));
+    auto alone = std::make_unique<Model>(std::move(model));
     plain_ = alone.get();
     return alone;
   }
-  auto parallel = std::make_unique<nn::DistributedDataParallel<models::ResNet>>(std::move(model));
+  auto parallel = std::make_unique<nn::DistributedDataParallel<Model>>(std::move(model));
   plain_ = &parallel->module;
   return parallel;
 }
+
+Learner::Learner(Classifier model, Device device, DType precision)
+    : device_(device),
+      precision_(precision),
+      clips_(std::holds_alternative<models::ViT>(model)),  // As its authors do when they fine-tune with SGD.
+      model_(std::visit([this](auto& given) { return adopt(std::move(given)); }, model)),
+      optimizer_(model_->parameters(), {.momentum = 0.9, .weight_decay = 5e-4}),
+      scaler_({.enabled = precision == float16}) {}
 
 double Learner::step(const data::Batch& batch, double lr) {
   model_->train();
@@ -32,6 +34,10 @@ double Learner::step(const data::Batch& batch, double lr) {
     return cross_entropy((*model_)(on_device(batch.inputs)), on_device(batch.targets));
   }();
   scaler_.scale(loss).backward();
+  if (clips_) {
+    scaler_.unscale_(optimizer_);
+    nn::clip_grad_norm_(optimizer_.parameters(), 1);
+  }
   scaler_.step(optimizer_);
   scaler_.update();
   return loss.item<double>() * static_cast<double>(batch.size());

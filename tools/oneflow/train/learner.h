@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "../classifier.h"
 #include "oneflow/api/data/loader.h"
-#include "oneflow/api/models/resnet.h"
 #include "oneflow/api/optim/grad_scaler.h"
 #include "oneflow/api/optim/sgd.h"
 
@@ -13,7 +13,7 @@ namespace oneflow::tools {
 /// One rank's copy of the model, with what trains it. All ranks start from rank 0's.
 class Learner {
  public:
-  Learner(models::ResNet model, Device device, DType precision);
+  Learner(Classifier model, Device device, DType precision);
 
   /// Returns the sum of the losses. Every rank calls it.
   double step(const data::Batch& batch, double lr);
@@ -30,11 +30,13 @@ class Learner {
   void restore(const std::filesystem::path& checkpoint);
 
  private:
-  std::unique_ptr<nn::Module> adopt(models::ResNet model);
+  template <class Model>
+  std::unique_ptr<nn::Module> adopt(Model model);
   Tensor on_device(const Tensor& rows) const { return rows.to(device_, {.non_blocking = true}); }
 
   Device device_;
   DType precision_;
+  bool clips_;
   nn::Module* plain_ = nullptr;  // model_, or the module inside it.
   std::unique_ptr<nn::Module> model_;
   optim::SGD optimizer_;

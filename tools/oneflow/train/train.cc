@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "../pretrained.h"
 #include "common/device.h"
 #include "common/precision.h"
 #include "common/stop_signal.h"
@@ -45,12 +44,12 @@ void require_finite(double loss, const Recipe& recipe) {
     throw ValueError(fmt::format("the loss is no longer finite; try a lower --lr than {:g}", recipe.lr));
 }
 
-models::ResNet first_model(const TrainOptions& options, const Run& run, int64_t classes) {
+Classifier first_model(const TrainOptions& options, const Run& run, int64_t classes) {
   manual_seed(run.recipe.seed);
   if (!options.weights || run.is_saved || distributed::get_rank() != 0)
-    return models::resnet(run.recipe.model, {.num_classes = classes});
-  models::ResNet model = load_resnet(run.recipe.model, *options.weights);
-  if (model.fc.weight.size(0) != classes) model.replace_module("fc", nn::Linear(model.fc.weight.size(1), classes));
+    return new_classifier(run.recipe.model, classes);
+  Classifier model = load_classifier(run.recipe.model, *options.weights);
+  fit_classes(model, classes);
   return model;
 }
 
@@ -61,7 +60,8 @@ class Trainer {
       : options_(options),
         device_(choose_device(options.device)),
         run_(plan_run(options, data)),
-        card_{run_.recipe.model, data.classes(), data.preprocess(run_.recipe.size)},
+        card_{run_.recipe.model, data.classes(),
+              data.preprocess(usual_preprocessing(run_.recipe.model), run_.recipe.size)},
         training_(loader(data, Split::train)),
         validation_(loader(data, Split::test)),
         learner_(first_model(options, run_, std::ssize(data.classes())), device_, kPrecisions.at(run_.recipe.dtype)) {}
@@ -93,7 +93,7 @@ class Trainer {
 
  private:
   data::DataLoader loader(const TrainingData& data, Split split) const {
-    return data::DataLoader(data.dataset(split, run_.recipe.size),
+    return data::DataLoader(data.dataset(split, card_.preprocess),
                             {.batch_size = run_.recipe.batch,
                              .shuffle = split == Split::train,
                              .drop_last = split == Split::train,

@@ -109,17 +109,20 @@ std::string TrainingData::fingerprint() const {
                      count(Split::test), classes_.size(), checksum);
 }
 
-data::PreprocessOptions TrainingData::preprocess(int64_t size) const {
-  if (!is_idx()) return {.size = size * 8 / 7, .crop = size};  // As 256 is to 224.
+data::PreprocessOptions TrainingData::preprocess(data::PreprocessOptions usual, int64_t size) const {
+  usual.size = size * usual.size / usual.crop.height;
+  usual.crop = size;
+  if (!is_idx()) return usual;
   const Shape shape = idx_[0]->images().shape();
   return {.size = std::min(shape[1], shape[2]), .crop = {shape[1], shape[2]}};
 }
 
-std::shared_ptr<const data::Dataset> TrainingData::dataset(Split split, int64_t size) const {
+std::shared_ptr<const data::Dataset> TrainingData::dataset(Split split, const data::PreprocessOptions& steps) const {
   if (is_idx()) return idx_[slot(split)];
-  if (split == Split::test) return std::make_shared<data::ImageFolder>(lists_[slot(split)], preprocess(size));
-  return std::make_shared<data::ImageFolder>(lists_[slot(split)],
-                                             data::AugmentOptions{.size = size, .crop = {.scale = kCropScale}});
+  if (split == Split::test) return std::make_shared<data::ImageFolder>(lists_[slot(split)], steps);
+  return std::make_shared<data::ImageFolder>(
+      lists_[slot(split)],
+      data::AugmentOptions{.size = steps.crop, .crop = {.scale = kCropScale}, .mean = steps.mean, .std = steps.std});
 }
 
 }  // namespace oneflow::tools

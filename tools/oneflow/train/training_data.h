@@ -23,9 +23,10 @@ class TrainingData {
   /// The counts, and a checksum of the names and labels: equal wherever the same data lies.
   std::string fingerprint() const;
 
-  /// For validation, and for using the model afterwards. IDX images ignore `size`.
-  data::PreprocessOptions preprocess(int64_t size) const;
-  std::shared_ptr<const data::Dataset> dataset(data::Split split, int64_t size) const;
+  /// For validation, and for using the model afterwards: its `usual` steps, scaled to `size`. IDX images have their
+  /// own.
+  data::PreprocessOptions preprocess(data::PreprocessOptions usual, int64_t size) const;
+  std::shared_ptr<const data::Dataset> dataset(data::Split split, const data::PreprocessOptions& steps) const;
 
  private:
   void open_idx(const std::filesystem::path& folder);

@@ -1,21 +1,52 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "oneflow/functional/tensor.h"
 
-// Ops that copy elements by position. Tensor has the ones that make views.
+// Ops that pick, join and move elements by position. Tensor has most of those that make views.
 
 namespace oneflow {
 
 /// Joins tensors along `dim`, promoting their dtypes. Throws ShapeError if their other sizes differ.
 ONEFLOW_API Tensor cat(const std::vector<Tensor>& tensors, int64_t dim = 0);
 
+/// Joins tensors of one shape along a new dim.
+ONEFLOW_API Tensor stack(const std::vector<Tensor>& tensors, int64_t dim = 0);
+
+/// Views of `length` positions of `dim` each; the last may be shorter.
+ONEFLOW_API std::vector<Tensor> split(const Tensor& x, int64_t length, int64_t dim = 0);
+/// Views of these lengths. Throws ShapeError unless they add up to the size of `dim`.
+ONEFLOW_API std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& lengths, int64_t dim = 0);
+/// split into at most `chunks` views.
+ONEFLOW_API std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t dim = 0);
+
 /// For dim 1, out[i][j] = x[i][index[i][j]]. Throws IndexError for an index out of range.
 ONEFLOW_API Tensor gather(const Tensor& x, int64_t dim, const Tensor& index);
 
+/// A copy of `x` in which, for dim 1, each source[i][j] is added to x[i][index[i][j]]. Throws IndexError likewise.
+ONEFLOW_API Tensor scatter_add(const Tensor& x, int64_t dim, const Tensor& index, const Tensor& source);
+
 /// The positions of `dim` that the 1-dim `index` names. Throws IndexError for one out of range.
 ONEFLOW_API Tensor index_select(const Tensor& x, int64_t dim, const Tensor& index);
+
+/// The rows of `weight` that `indices` name. The row `padding_idx` gets no gradient. Throws IndexError likewise.
+ONEFLOW_API Tensor embedding(const Tensor& indices, const Tensor& weight, std::optional<int64_t> padding_idx = {});
+
+enum class PadMode : uint8_t { constant, reflect, replicate, circular };
+
+struct PadOptions {
+  PadMode mode = PadMode::constant;
+  Scalar value = 0;  ///< For the constant mode.
+};
+
+/// `amounts` go before and after the last dim, then the one before it, and so on. In the constant mode a negative one
+/// crops.
+ONEFLOW_API Tensor pad(const Tensor& x, const std::vector<int64_t>& amounts, const PadOptions& options = {});
+
+/// Moves the elements forward along each of `dims`, and wraps them round. Without `dims` it rolls the flattened tensor.
+ONEFLOW_API Tensor roll(const Tensor& x, const Dims& shifts, const Dims& dims = {});
 
 }  // namespace oneflow

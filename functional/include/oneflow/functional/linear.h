@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
+#include <vector>
 
 #include "oneflow/functional/tensor.h"
 
@@ -14,6 +16,10 @@ ONEFLOW_API Tensor matmul(const Tensor& left, const Tensor& right);
 /// x times the transpose of `weight` (out, in), plus `bias` (out) if it is defined.
 ONEFLOW_API Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
 
+/// Sums of products in Einstein's notation, such as "bhqd,bhkd->bhqk", with "..." for dims that broadcast. Operands are
+/// multiplied from left to right. Throws ValueError for a bad equation, and ShapeError for operands that do not fit it.
+ONEFLOW_API Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+
 struct Conv2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -25,5 +31,36 @@ struct Conv2dOptions {
 /// (K) if it is defined. The result is channels-last in memory. Operands that are not are copied first.
 ONEFLOW_API Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
                           const Conv2dOptions& options = {});
+
+struct Conv1dOptions {
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t dilation = 1;
+  int64_t groups = 1;
+};
+
+/// The same for `x` (N, C, L) or (C, L), and `weight` (K, C / groups, S).
+ONEFLOW_API Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                          const Conv1dOptions& options = {});
+
+/// `Size` is Size2d or int64_t.
+template <class Size>
+struct ConvTransposeOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size output_padding = 0;  ///< Lengthens the result. It is less than the stride.
+  int64_t groups = 1;
+  Size dilation = 1;
+};
+
+using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;
+using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;
+
+/// The transpose of conv2d, with `weight` (C, K / groups, R, S) and `bias` (K).
+ONEFLOW_API Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                                    const ConvTranspose2dOptions& options = {});
+/// The transpose of conv1d, with `weight` (C, K / groups, S).
+ONEFLOW_API Tensor conv_transpose1d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
+                                    const ConvTranspose1dOptions& options = {});
 
 }  // namespace oneflow

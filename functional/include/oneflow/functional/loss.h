@@ -25,4 +25,31 @@ struct CrossEntropyOptions {
 /// shape. Throws IndexError for a label out of range.
 ONEFLOW_API Tensor cross_entropy(const Tensor& logits, const Tensor& target, const CrossEntropyOptions& options = {});
 
+// The rest compare each element with its own target. They throw ShapeError if the shapes differ, even if they
+// broadcast.
+
+/// (x - target)^2.
+ONEFLOW_API Tensor mse_loss(const Tensor& x, const Tensor& target, Reduction reduction = Reduction::mean);
+/// |x - target|.
+ONEFLOW_API Tensor l1_loss(const Tensor& x, const Tensor& target, Reduction reduction = Reduction::mean);
+
+struct BinaryCrossEntropyOptions {
+  Tensor weight = {};  ///< Expands to the input's shape.
+  Reduction reduction = Reduction::mean;
+};
+
+/// Its logarithms stop at -100. It reads the values, and throws ValueError for a probability outside 0 to 1.
+ONEFLOW_API Tensor binary_cross_entropy(const Tensor& probabilities, const Tensor& target,
+                                        const BinaryCrossEntropyOptions& options = {});
+
+struct LogitLossOptions {
+  Tensor weight = {};  ///< Expands to the input's shape.
+  Reduction reduction = Reduction::mean;
+  Tensor pos_weight = {};  ///< Likewise, and weighs only the term of the positive class.
+};
+
+/// binary_cross_entropy(sigmoid(logits), target), without its loss of precision, and without reading a value.
+ONEFLOW_API Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target,
+                                                    const LogitLossOptions& options = {});
+
 }  // namespace oneflow

@@ -16,6 +16,17 @@ ONEFLOW_API Tensor prod(const Tensor& x, const Dims& dims = {}, bool keepdim = f
 /// Throws DTypeError unless `x` is floating-point.
 ONEFLOW_API Tensor mean(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 
+struct VarOptions {
+  double correction = 1;  ///< Taken off the count that the squares are divided by. 0 gives the biased variance.
+  bool keepdim = false;
+};
+
+/// The variance. Throws DTypeError unless `x` is floating-point.
+ONEFLOW_API Tensor var(const Tensor& x, const Dims& dims = {}, const VarOptions& options = {});
+
+/// The running sums along `dim`, accumulated in 64 bits. Integers and bools give int64.
+ONEFLOW_API Tensor cumsum(const Tensor& x, int64_t dim);
+
 /// Whether any, or all, elements are nonzero.
 ONEFLOW_API Tensor any(const Tensor& x, const Dims& dims = {}, bool keepdim = false);
 ONEFLOW_API Tensor all(const Tensor& x, const Dims& dims = {}, bool keepdim = false);

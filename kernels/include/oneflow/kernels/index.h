@@ -12,8 +12,9 @@ struct IndexKernels {
   /// literal, which begins the message of an error that is thrown later.
   void (*gather)(std::string_view op, const LocalTensor& x, int dim, const LocalTensor& index, bool wrap,
                  const LocalTensor& out);
-  /// The transpose of gather, for float32 and float64: `out` is zeroed, then gets each of `values` added at its index.
-  void (*scatter_sum)(const LocalTensor& values, int dim, const LocalTensor& index, const LocalTensor& out);
+  /// The transpose of gather, for int64, float32 and float64: adds each of `values` to `out` at its index.
+  void (*scatter_add)(std::string_view op, const LocalTensor& values, int dim, const LocalTensor& index, bool wrap,
+                      const LocalTensor& out);
   /// The positions at which the 1-dim bool `mask` is true. `out` has exactly as many elements.
   void (*true_positions)(const LocalTensor& mask, const LocalTensor& out);
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "oneflow/kernels/activation.h"
 #include "oneflow/kernels/elementwise.h"
 #include "oneflow/kernels/index.h"
 #include "oneflow/kernels/linear.h"
@@ -8,6 +9,9 @@
 #include "oneflow/kernels/pool.h"
 #include "oneflow/kernels/random.h"
 #include "oneflow/kernels/reduce.h"
+#include "oneflow/kernels/resample.h"
+#include "oneflow/kernels/row_norm.h"
+#include "oneflow/kernels/sequence.h"
 #include "oneflow/kernels/softmax.h"
 
 namespace oneflow::detail {
@@ -16,6 +20,7 @@ namespace oneflow::detail {
 /// for a bad value in the data or for want of memory, and then before it has changed an operand. A GPU's
 /// kernels throw for a bad value at the next read.
 struct Kernels {
+  ActivationKernels activation;
   ElementwiseKernels elementwise;
   IndexKernels index;
   LinearKernels linear;
@@ -24,6 +29,9 @@ struct Kernels {
   PoolKernels pool;
   RandomKernels random;
   ReduceKernels reduce;
+  ResampleKernels resample;
+  RowNormKernels row_norm;
+  SequenceKernels sequence;
   SoftmaxKernels softmax;
 };
 

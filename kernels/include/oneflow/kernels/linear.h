@@ -17,8 +17,8 @@ struct ConvParams {
 /// Matrix products and convolution. The tensors of a call share one dtype and none is empty. Outputs are overwritten.
 struct LinearKernels {
   /// (B, M, K) by (B, K, N), or the same without B, in any dtype but bool. Inputs have any strides; `out` is
-  /// contiguous.
-  void (*matmul)(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out);
+  /// contiguous. So is `bias` (N), which is added to each row unless it is null.
+  void (*matmul)(const LocalTensor& a, const LocalTensor& b, const LocalTensor* bias, const LocalTensor& out);
 
   // Floating-point only. Activations are (N, C, H, W) and weights (K, C / groups, R, S), all channels-last.
   // `bias` is contiguous or null.

@@ -16,6 +16,11 @@ struct RandomKernels {
   void (*integers)(RandomDraw, int64_t low, int64_t high, const ShardPosition&, const LocalTensor& out);
   /// 0 to its size - 1 in random order, into int64.
   void (*permutation)(RandomDraw, const LocalTensor& out);
+
+  /// Writes the draw's seed and index into two int64, so that several kernels can use one draw, in a graph too.
+  void (*key)(RandomDraw, const LocalTensor& out);
+  /// Zeroes each element of the contiguous `x` with probability `p`, and divides the others by 1 - p. `out` may be `x`.
+  void (*dropout)(const LocalTensor& key, double p, const ShardPosition&, const LocalTensor& x, const LocalTensor& out);
 };
 
 }  // namespace oneflow::detail

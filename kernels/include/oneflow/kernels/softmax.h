@@ -1,12 +1,20 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "oneflow/core/internal/local_tensor.h"
 
 namespace oneflow::detail {
 
+/// Along the last dim of contiguous floating-point tensors.
 struct SoftmaxKernels {
-  /// Along the last dim of contiguous floating-point tensors, or its logarithm.
   void (*softmax)(const LocalTensor& x, bool logarithm, const LocalTensor& out);
+  /// From the result `y`. `dx` may be `dy`.
+  void (*gradient)(const LocalTensor& dy, const LocalTensor& y, bool logarithm, const LocalTensor& dx);
+  /// Replaces float32 or float64 matrices by the softmax of `scale` times them; a row of -infinity gives zeros. With a
+  /// `diagonal`, row r has zeros past column `diagonal` + r.
+  void (*attention_weights)(const LocalTensor& scores, double scale, std::optional<int64_t> diagonal);
 };
 
 }  // namespace oneflow::detail

@@ -236,4 +236,24 @@ void multiply(const Microkernels& kernels, const Product& product) {
   });
 }
 
+void multiply(const Microkernels& kernels, const Product& first, const Batch& batch) {
+  constexpr int64_t kProductsPerElement = 8;  // That take as long as one element of light work.
+  const int64_t work = first.rows * first.columns * first.depth / kProductsPerElement;
+  const int parts = work < kGrain ? thread_count(batch.count, grain_for(work)) : get_num_threads();
+  const int64_t whole = work < kGrain ? batch.count : batch.count / parts * parts;
+  if (whole > 0) {
+    const Partition alone({first.rows, 1}, {first.columns, kernels.panel_width}, {first.depth, first.depth}, 1, 1);
+    const BlockSizes sizes(first, alone, kernels);
+    const int64_t stride = round_up(sizes.workspace_floats(), kLine);
+    const Scratch<float> workspace(stride * parts);
+    parallel_parts(whole, parts, [&](int part, int64_t begin, int64_t end) {
+      for (int64_t index = begin; index < end; ++index) {
+        const Product product = batch.member(first, index);
+        Worker(kernels, product, product.c, sizes, alone.block(0), workspace.data() + part * stride).run();
+      }
+    });
+  }
+  for (int64_t index = whole; index < batch.count; ++index) multiply(kernels, batch.member(first, index));
+}
+
 }  // namespace oneflow::detail::cpu

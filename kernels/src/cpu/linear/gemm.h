@@ -40,6 +40,24 @@ struct Product {
 
 void multiply(const Microkernels& kernels, const Product& product);
 
+/// Products of one size, whose matrices lie so many floats apart.
+struct Batch {
+  int64_t count;
+  int64_t a_stride;
+  int64_t b_stride;
+  int64_t c_stride;
+
+  Product member(Product first, int64_t index) const {
+    first.a.lines.data += index * a_stride;
+    first.b.lines.data += index * b_stride;
+    first.c.data += index * c_stride;
+    return first;
+  }
+};
+
+/// For float32. Each thread takes whole products, and the threads share those that are left over.
+void multiply(const Microkernels& kernels, const Product& first, const Batch& batch);
+
 /// Packs a part of B as Strip wants it. `spare` has room for kLine lines of that part.
 void pack_panels(const Microkernels& kernels, const Factor& b, Range columns, Range depth, float* panels, float* spare);
 

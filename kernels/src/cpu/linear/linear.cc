@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cpu/copy.h"
+#include "cpu/elementwise/map.h"
 #include "cpu/linear/conv.h"
 #include "cpu/linear/conv_choice.h"
 #include "cpu/linear/epilogue.h"
@@ -46,11 +47,40 @@ LocalTensor batched(LocalTensor matrix) {
   return matrix;
 }
 
-void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
-  if (is_native_bfloat16(out)) return onednn_matmul(batched(a), batched(b), batched(out));
+// oneDNN adds up a long depth in one chain, whose rounding grows with it. This cuts it as our own kernels do.
+void onednn_matmul_in_blocks(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
+  static constexpr int64_t kDepth = 256;
+  const auto block = [](LocalTensor x, int dim, int64_t first) {
+    x.offset += first * x.strides[dim];
+    x.shape[dim] = std::min(x.shape[dim] - first, kDepth);
+    return x;
+  };
+  onednn_matmul(block(a, 2, 0), block(b, 1, 0), out);
+  for (int64_t first = kDepth; first < a.shape[2]; first += kDepth) {
+    const LocalTensor term = LocalTensor::empty(out);
+    onednn_matmul(block(a, 2, first), block(b, 1, first), term);
+    binary(BinaryOp::add, float32, {&out}, {&term}, 1, out);
+  }
+}
+
+void matmul(const LocalTensor& a, const LocalTensor& b, const LocalTensor* bias, const LocalTensor& out) {
+  const auto add_bias = [&](const LocalTensor& target) {
+    if (bias) binary(BinaryOp::add, compute_dtype(target.dtype), {&target}, {bias}, 1, target);
+  };
+  if (is_native_bfloat16(out)) {
+    onednn_matmul(batched(a), batched(b), batched(out));
+    return add_bias(out);
+  }
   write_widened(out, [&](const LocalTensor& target) {
-    const auto multiply = target.dtype == float32 ? onednn_matmul : plain_matmul;
-    multiply(batched(widened(a)), batched(widened(b)), batched(target));
+    const LocalTensor left = batched(widened(a));
+    const LocalTensor right = batched(widened(b));
+    if (target.dtype != float32 || !native_microkernels()) {
+      (target.dtype == float32 ? onednn_matmul_in_blocks : plain_matmul)(left, right, batched(target));
+      return add_bias(target);
+    }
+    const bool has_added = direct_matmul(*native_microkernels(), left, right,
+                                         bias ? widened(*bias).data<float>() : nullptr, batched(target));
+    if (!has_added) add_bias(target);
   });
 }
 

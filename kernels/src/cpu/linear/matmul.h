@@ -6,7 +6,13 @@
 
 namespace oneflow::detail::cpu {
 
-/// Whether the CPU has instructions for that, and may use them. Without them, widening to float32 is faster.
+struct Microkernels;
+
+/// For float32. Returns whether it has added `bias`, which it cannot for a transposed `a`.
+bool direct_matmul(const Microkernels& kernels, const LocalTensor& a, const LocalTensor& b, const float* bias,
+                   const LocalTensor& out);
+
+/// Whether the CPU has instructions for bfloat16, and may use them. Without them, widening to float32 is faster.
 bool onednn_multiplies_bfloat16();
 /// The same for Intel's matrix unit.
 bool onednn_has_amx();

@@ -15,11 +15,10 @@ constexpr double kPartialCost = 48;      // Writing one element of a partial sum
 
 }  // namespace
 
-Partition::Partition(Dim rows, Dim columns, Dim depth, int64_t repeats)
+Partition::Partition(Dim rows, Dim columns, Dim depth, int64_t repeats, int threads)
     : rows_(rows), columns_(columns), depth_(depth) {
   const auto real = [](int64_t value) { return static_cast<double>(value); };
   const double worthwhile = real(rows.size) * real(columns.size) * real(depth.size) * real(repeats) / kThreadCost;
-  int threads = get_num_threads();
   // A power of two has many grids to choose from.
   if (worthwhile < threads) threads = static_cast<int>(std::bit_floor(static_cast<unsigned>(worthwhile) | 1U));
 

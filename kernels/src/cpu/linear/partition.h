@@ -54,7 +54,7 @@ class Partition {
   };
 
   /// `repeats` counts the products of these sizes that each thread runs side by side.
-  Partition(Dim rows, Dim columns, Dim depth, int64_t repeats = 1);
+  Partition(Dim rows, Dim columns, Dim depth, int64_t repeats = 1, int threads = get_num_threads());
 
   int parts() const { return row_parts_ * column_parts_ * depth_parts_; }
   int depth_parts() const { return depth_parts_; }

@@ -65,29 +65,31 @@ void gather(std::string_view op, const LocalTensor& x, int dim, const LocalTenso
   size == 1 ? run(uint8_t{}) : size == 2 ? run(uint16_t{}) : size == 4 ? run(uint32_t{}) : run(uint64_t{});
 }
 
-/// Each thread adds `run` values that lie along the dim. An index out of range was reported by the gather.
+/// Each thread adds `run` values that lie along the dim.
 template <class T>
-struct ScatterSum {
+struct ScatterAdd {
   Pairing pairs;
   const std::byte* values;
   std::byte* out;
   int64_t run;
   int64_t value_stride;
   int64_t index_stride;
+  Fault* record;
+  Fault fault;
 
   __device__ void operator()(int64_t position) const {
     const auto offsets = pairs.walk(position);
     for (int64_t i = 0; i < run; ++i) {
       const int64_t value = pairs.index_at(offsets.of[1] + i * index_stride);
-      if (!pairs.holds(value)) continue;
+      if (!pairs.holds(value)) return report(record, {fault.kind, fault.op, fault.op_length, value, pairs.size});
       atomicAdd(aligned_as<T>(out + offsets.of[2] + pairs.offset_of(value)),
                 *aligned_as<const T>(values + offsets.of[0] + i * value_stride));
     }
   }
 };
 
-void scatter_sum(const LocalTensor& values, int dim, const LocalTensor& index, const LocalTensor& out) {
-  copy({.scalar = 0}, out);
+void scatter_add(std::string_view op, const LocalTensor& values, int dim, const LocalTensor& index, bool wrap,
+                 const LocalTensor& out) {
   const Queue queue(out.device());
   // Only values along the dim can meet, so with one thread for all of them the order of each sum is fixed.
   Meta starts = values;
@@ -97,11 +99,18 @@ void scatter_sum(const LocalTensor& values, int dim, const LocalTensor& index, c
     run = std::exchange(starts.shape[dim], 1);
     first_indices.shape[dim] = 1;
   }
-  visit_floating(out.dtype, [&]<class T>() {
+  const auto add = [&]<class T>(T) {
     for_each(queue, 0, starts.numel(),
-             ScatterSum<Compute<T>>{pairing(queue, starts, first_indices, out, dim, true), queue.read(values),
-                                    queue.write(out), run, byte_stride(values, dim), byte_stride(index, dim)});
-  });
+             ScatterAdd<T>{pairing(queue, starts, first_indices, out, dim, wrap),
+                           queue.read(values),
+                           queue.write(out),
+                           run,
+                           byte_stride(values, dim),
+                           byte_stride(index, dim),
+                           queue.fault_record(),
+                           {Fault::Kind::index, std::to_address(op.begin()), op.size(), 0, 0}});
+  };
+  out.dtype == int64 ? add(0ULL) : out.dtype == float64 ? add(0.0) : add(0.0F);  // The types that atomicAdd takes.
 }
 
 /// Each thread has a run of the mask. The first launch counts each block's trues; the second writes their positions.
@@ -152,6 +161,6 @@ void true_positions(const LocalTensor& mask, const LocalTensor& out) {
 
 }  // namespace
 
-IndexKernels index_kernels() { return {gather, scatter_sum, true_positions}; }
+IndexKernels index_kernels() { return {gather, scatter_add, true_positions}; }
 
 }  // namespace oneflow::detail::gpu

@@ -67,8 +67,59 @@ void integers(RandomDraw draw, int64_t low, int64_t high, const ShardPosition& s
 
 void permutation(RandomDraw draw, const LocalTensor& out) { fill(draw, scalar::Permutation(out.numel()), {}, out); }
 
+struct WriteKey {
+  Counter counter;
+  const Counter* replayed;
+  Counter* out;
+
+  __device__ void operator()(int64_t /*thread*/) const { *out = replayed ? *replayed : counter; }
+};
+
+void key(RandomDraw draw, const LocalTensor& out) {
+  const Queue queue(out.device());
+  for_each(queue, 0, 1, WriteKey{{draw.seed, draw.index}, counter_for_replays(draw), queue.write<Counter>(out)});
+}
+
+/// A thread for each `kCount` elements, which lie in one block of Philox bits.
+template <class T, int kCount>
+struct Dropout {
+  const Counter* key;
+  scalar::Dropping<Compute<T>> factor;
+  ShardPosition shard;
+  const T* x;
+  T* out;
+
+  __device__ void operator()(int64_t pack) const {
+    constexpr int kWords = scalar::kValuesPerBlock<float>;
+    const int64_t start = shard.logical(pack * kCount);
+    const scalar::RandomBits bits = scalar::philox({key->seed, key->index}, static_cast<uint64_t>(start / kWords));
+    auto values = Pack<T, kCount>::load(x + pack * kCount);
+    for (int i = 0; i < kCount; ++i) {
+      values[i] = T(static_cast<Compute<T>>(values[i]) * factor(bits.words[kCount == 1 ? start % kWords : i]));
+    }
+    values.store(out + pack * kCount);
+  }
+};
+
+void dropout(const LocalTensor& key, double p, const ShardPosition& shard, const LocalTensor& x,
+             const LocalTensor& out) {
+  constexpr int kWords = scalar::kValuesPerBlock<float>;
+  const Queue queue(out.device());
+  bool in_blocks = shard.first % kWords == 0 && std::min(shard.run, x.numel()) % kWords == 0;
+  for (int dim = 0; dim < shard.dims; ++dim) in_blocks = in_blocks && shard.strides[dim] % kWords == 0;
+  visit_floating(x.dtype, [&]<class T>() {
+    const auto run = [&]<int kCount>() {
+      for_each(queue, 0, x.numel() / kCount,
+               Dropout<T, kCount>{queue.read<Counter>(key), scalar::Dropping<Compute<T>>(p), shard, queue.read<T>(x),
+                                  queue.write<T>(out)});
+    };
+    const bool packs = in_blocks && is_aligned(x.bytes()) && is_aligned(out.bytes());
+    packs ? run.template operator()<kWords>() : run.template operator()<1>();
+  });
+}
+
 }  // namespace
 
-RandomKernels random_kernels() { return {uniform, normal, integers, permutation}; }
+RandomKernels random_kernels() { return {uniform, normal, integers, permutation, key, dropout}; }
 
 }  // namespace oneflow::detail::gpu

@@ -1,96 +1,145 @@
 #include <cmath>
 
-#include "cuda/device/access.cuh"
+#include "cuda/device/rows.cuh"
 #include "cuda/tables.h"
 #include "oneflow/kernels/scalar/exponential.h"
 
 namespace oneflow::detail::gpu {
 namespace {
 
-/// A warp, or a whole block, for each row.
 template <class T, int kCount>
 struct Softmax {
   using Real = Compute<T>;
   using Values = Pack<T, kCount>;
 
+  Rows rows;
   const T* x;
   T* out;
-  int64_t rows;
-  int64_t length;
-  int lanes;
   bool logarithm;
 
-  template <bool kSum>
-  __device__ static Real combine(Real a, Real b) {
-    return kSum ? a + b : b > a ? b : a;
-  }
-
-  /// Gives every thread of the row the sum or the maximum of their values.
-  template <bool kSum>
-  __device__ Real share(Real value) const {
-    __shared__ Real of_warp[kThreads / kWarp];
-    for (int distance = kWarp / 2; distance > 0; distance /= 2) {
-      value = combine<kSum>(value, __shfl_xor_sync(0xFFFFFFFFU, value, distance));
-    }
-    if (lanes == kWarp) return value;
-    if (threadIdx.x % kWarp == 0) of_warp[threadIdx.x / kWarp] = value;
-    __syncthreads();
-    value = of_warp[0];
-    for (int warp = 1; warp < kThreads / kWarp; ++warp) value = combine<kSum>(value, of_warp[warp]);
-    __syncthreads();
-    return value;
-  }
-
-  // A NaN may be missed by the maximum, but reaches every output through the sum.
+  // A NaN is missed by the maximum, but reaches every output through the sum.
   __device__ void operator()() const {
-    const int rows_per_block = kThreads / lanes;
-    const int64_t first = threadIdx.x % lanes * kCount;
-    const int64_t step = lanes * kCount;
-    for (int64_t row = int64_t{blockIdx.x} * rows_per_block + threadIdx.x / lanes; row < rows;
-         row += int64_t{gridDim.x} * rows_per_block) {
-      const T* in = x + row * length;
+    rows.for_each([&](int64_t row) {
+      const T* in = x + row * rows.length;
       Real largest = -INFINITY;
-      for (int64_t at = first; at < length; at += step) {
-        const Values values = Values::load(in + at);
-        for (int i = 0; i < kCount; ++i) largest = combine<false>(largest, values[i]);
-      }
-      largest = share<false>(largest);
+      rows.along<kCount>([&](int64_t at) {
+        for (const Real value : Values::load(in + at).values) largest = value > largest ? value : largest;
+      });
+      largest = rows.largest(largest);
       Real total = 0;
-      for (int64_t at = first; at < length; at += step) {
-        const Values values = Values::load(in + at);
-        for (int i = 0; i < kCount; ++i) total += scalar::exponential(static_cast<Real>(values[i]) - largest);
-      }
-      total = share<true>(total);
+      rows.along<kCount>([&](int64_t at) {
+        for (const Real value : Values::load(in + at).values) total += scalar::exponential(value - largest);
+      });
+      total = rows.sum(total);
       const Real scale = logarithm ? std::log(total) : 1 / total;
-      for (int64_t at = first; at < length; at += step) {
+      rows.along<kCount>([&](int64_t at) {
         Values values = Values::load(in + at);
         for (int i = 0; i < kCount; ++i) {
           const Real shifted = static_cast<Real>(values[i]) - largest;
           values[i] = T(logarithm ? shifted - scale : scalar::exponential(shifted) * scale);
         }
-        values.store(out + row * length + at);
-      }
-    }
+        values.store(out + row * rows.length + at);
+      });
+    });
   }
 };
 
 void softmax(const LocalTensor& x, bool logarithm, const LocalTensor& out) {
   if (x.numel() == 0) return;
-  constexpr int64_t kLongestForWarp = 1024;
   const Queue queue(out.device());
-  const int64_t length = x.dim() == 0 ? 1 : x.shape.back();
-  const int64_t rows = x.numel() / length;
-  const int lanes = length <= kLongestForWarp ? kWarp : kThreads;
+  const Rows rows(x);
   visit_floating(x.dtype, [&]<class T>() {
-    visit_pack_size<T>(length, {&x, &out}, [&]<int kCount>() {
-      launch(queue, at_most_waves(queue, ceil_div(rows, kThreads / lanes)), 1,
-             Softmax<T, kCount>{queue.read<T>(x), queue.write<T>(out), rows, length, lanes, logarithm});
+    visit_pack_size<T>(rows.length, {&x, &out}, [&]<int kCount>() {
+      launch_rows(queue, Softmax<T, kCount>{rows, queue.read<T>(x), queue.write<T>(out), logarithm});
     });
   });
 }
 
+template <class T, int kCount>
+struct Gradient {
+  using Real = Compute<T>;
+  using Values = Pack<T, kCount>;
+
+  Rows rows;
+  const T* dy;
+  const T* y;
+  T* dx;
+  bool logarithm;
+
+  __device__ void operator()() const {
+    rows.for_each([&](int64_t row) {
+      const int64_t first = row * rows.length;
+      Real total = 0;
+      rows.along<kCount>([&](int64_t at) {
+        const Values grads = Values::load(dy + first + at);
+        const Values results = Values::load(y + first + at);
+        for (int i = 0; i < kCount; ++i) {
+          total += static_cast<Real>(grads[i]) * (logarithm ? Real{1} : static_cast<Real>(results[i]));
+        }
+      });
+      total = rows.sum(total);
+      rows.along<kCount>([&](int64_t at) {
+        Values grads = Values::load(dy + first + at);
+        const Values results = Values::load(y + first + at);
+        for (int i = 0; i < kCount; ++i) {
+          const Real grad = grads[i];
+          const Real result = results[i];
+          grads[i] = T(logarithm ? grad - scalar::summed_exponential(result) * total : result * (grad - total));
+        }
+        grads.store(dx + first + at);
+      });
+    });
+  }
+};
+
+void gradient(const LocalTensor& dy, const LocalTensor& y, bool logarithm, const LocalTensor& dx) {
+  if (y.numel() == 0) return;
+  const Queue queue(dx.device());
+  const Rows rows(y);
+  visit_floating(y.dtype, [&]<class T>() {
+    visit_pack_size<T>(rows.length, {&dy, &y, &dx}, [&]<int kCount>() {
+      launch_rows(queue, Gradient<T, kCount>{rows, queue.read<T>(dy), queue.read<T>(y), queue.write<T>(dx), logarithm});
+    });
+  });
+}
+
+template <class T>
+struct AttentionWeights {
+  Rows rows;
+  T* scores;
+  T scale;
+  int64_t height;
+  int64_t diagonal;
+
+  __device__ void operator()() const {
+    rows.for_each([&](int64_t row) {
+      T* const line = scores + row * rows.length;
+      const int64_t last = diagonal + row % height;
+      const auto score = [&](int64_t at) { return at <= last ? line[at] * scale : static_cast<T>(-INFINITY); };
+      T largest = -INFINITY;
+      rows.along([&](int64_t at) { largest = score(at) > largest ? score(at) : largest; });
+      largest = rows.largest(largest);
+      const T shift = largest == -INFINITY ? 0 : largest;
+      T total = 0;
+      rows.along([&](int64_t at) { total += line[at] = scalar::summed_exponential(score(at) - shift); });
+      total = rows.sum(total);
+      const T factor = total == 0 ? 0 : 1 / total;
+      rows.along([&](int64_t at) { line[at] *= factor; });
+    });
+  }
+};
+
+void attention_weights(const LocalTensor& scores, double scale, std::optional<int64_t> diagonal) {
+  const Queue queue(scores.device());
+  const auto run = [&]<class T>(T factor) {
+    launch_rows(queue, AttentionWeights<T>{Rows(scores), queue.write<T>(scores), factor, scores.shape[-2],
+                                           diagonal.value_or(scores.shape[-1])});
+  };
+  scores.dtype == float64 ? run(scale) : run(static_cast<float>(scale));
+}
+
 }  // namespace
 
-SoftmaxKernels softmax_kernels() { return {softmax}; }
+SoftmaxKernels softmax_kernels() { return {softmax, gradient, attention_weights}; }
 
 }  // namespace oneflow::detail::gpu

@@ -40,6 +40,7 @@ struct PreprocessOptions {
   Interpolation interpolation = Interpolation::bilinear;
   Rgb mean = {0.485, 0.456, 0.406};
   Rgb std = {0.229, 0.224, 0.225};
+  bool stretch = false;  ///< Resizes both sides to `size`, whatever the aspect ratio.
 };
 
 /// resize_shorter_side, center_crop and normalize in one. It computes only the pixels inside the crop, so it is

@@ -9,6 +9,9 @@
 
 namespace oneflow::nn {
 
+/// Only holds what add_module gives it, under those names.
+struct ModuleDict : Module {};
+
 /// Modules named by position: "0", "1" and so on.
 class ONEFLOW_API ModuleList : public Module {
  public:
@@ -56,7 +59,7 @@ class ONEFLOW_API ModuleList : public Module {
 };
 
 /// A list that feeds each module's output to the next. A Conv2d, a BatchNorm2d and perhaps a ReLU in a row run as
-/// conv_norm or conv_norm_relu.
+/// conv_norm or conv_norm_relu, unless they have hooks.
 class ONEFLOW_API Sequential : public ModuleList {
  public:
   using ModuleList::ModuleList;

@@ -69,14 +69,18 @@ class DistributedDataParallel : public DataParallelBase {
 
   Tensor forward(const Tensor& x) override {
     const Forward scope(*this);
-    return static_cast<Module&>(module).forward(x);
+    return static_cast<Module&>(module)(x);
   }
 
   /// For a module with an operator() of its own.
   template <class... Args>
   decltype(auto) operator()(Args&&... args) {
-    const Forward scope(*this);
-    return module(std::forward<Args>(args)...);
+    if constexpr (requires { requires std::is_same_v<decltype(&M::operator()), decltype(&Module::operator())>; }) {
+      return Module::operator()(std::forward<Args>(args)...);  // With the wrapper's own hooks.
+    } else {
+      const Forward scope(*this);
+      return module(std::forward<Args>(args)...);
+    }
   }
 
   /// The child named "module". Its state dict has the keys of the plain model.

@@ -12,6 +12,9 @@ ONEFLOW_API Tensor zeros_(const Tensor& tensor);
 ONEFLOW_API Tensor ones_(const Tensor& tensor);
 ONEFLOW_API Tensor uniform_(const Tensor& tensor, double low = 0, double high = 1);
 ONEFLOW_API Tensor normal_(const Tensor& tensor, double mean = 0, double std = 1);
+/// Normal values, drawn again until they lie from `low` to `high`. Throws ValueError if fewer than 1% would.
+ONEFLOW_API Tensor trunc_normal_(const Tensor& tensor, double mean = 0, double std = 1, double low = -2,
+                                 double high = 2);
 
 enum class Nonlinearity : uint8_t { linear, sigmoid, tanh, relu, leaky_relu };
 

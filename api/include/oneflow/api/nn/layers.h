@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "oneflow/api/nn/module.h"
 #include "oneflow/functional/linear.h"
@@ -23,6 +24,41 @@ class ONEFLOW_API Linear : public Module {
   Tensor& bias;    ///< (out_features), or undefined
 };
 
+struct EmbeddingOptions {
+  std::optional<int64_t> padding_idx = {};  ///< A row that starts as zeros, and gets no gradient.
+};
+
+class ONEFLOW_API Embedding : public Module {
+ public:
+  Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options = {});
+  Tensor forward(const Tensor& x) override;
+
+  Tensor& weight;  ///< (num_embeddings, embedding_dim)
+
+ private:
+  EmbeddingOptions options_;
+};
+
+struct Conv1dOptions {
+  int64_t stride = 1;
+  int64_t padding = 0;
+  int64_t dilation = 1;
+  int64_t groups = 1;
+  bool bias = true;
+};
+
+class ONEFLOW_API Conv1d : public Module {
+ public:
+  Conv1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size, const Conv1dOptions& options = {});
+  Tensor forward(const Tensor& x) override;
+
+  Tensor& weight;  ///< (out_channels, in_channels / groups, kernel_size)
+  Tensor& bias;    ///< (out_channels), or undefined
+
+ private:
+  oneflow::Conv1dOptions options_;
+};
+
 struct Conv2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -42,6 +78,46 @@ class ONEFLOW_API Conv2d : public Module {
 
  private:
   oneflow::Conv2dOptions options_;
+};
+
+/// `Size` is Size2d or int64_t.
+template <class Size>
+struct ConvTransposeOptions {
+  Size stride = 1;
+  Size padding = 0;
+  Size output_padding = 0;
+  int64_t groups = 1;
+  bool bias = true;
+  Size dilation = 1;
+};
+
+using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;
+using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;
+
+class ONEFLOW_API ConvTranspose1d : public Module {
+ public:
+  ConvTranspose1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size,
+                  const ConvTranspose1dOptions& options = {});
+  Tensor forward(const Tensor& x) override;
+
+  Tensor& weight;  ///< (in_channels, out_channels / groups, kernel_size)
+  Tensor& bias;    ///< (out_channels), or undefined
+
+ private:
+  oneflow::ConvTranspose1dOptions options_;
+};
+
+class ONEFLOW_API ConvTranspose2d : public Module {
+ public:
+  ConvTranspose2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size,
+                  const ConvTranspose2dOptions& options = {});
+  Tensor forward(const Tensor& x) override;
+
+  Tensor& weight;  ///< (in_channels, out_channels / groups, height, width)
+  Tensor& bias;    ///< (out_channels), or undefined
+
+ private:
+  oneflow::ConvTranspose2dOptions options_;
 };
 
 struct BatchNormOptions {

@@ -32,6 +32,11 @@ using LoadStateDictPreHook = std::function<void(Module& module, StateDict& state
 /// Gets the keys of the whole load that did not match.
 using LoadStateDictPostHook = std::function<void(Module& module, const IncompatibleKeys& keys)>;
 
+/// A defined result replaces the input.
+using ForwardPreHook = std::function<Tensor(Module& module, const Tensor& input)>;
+/// A defined result replaces the output.
+using ForwardHook = std::function<Tensor(Module& module, const Tensor& input, const Tensor& output)>;
+
 /// A subclass of Module. Taking a plain Module by value would slice one off.
 template <class M>
 concept ModuleType = std::is_base_of_v<Module, M> && !std::is_same_v<Module, M>;
@@ -47,7 +52,14 @@ class ONEFLOW_API Module {
 
   /// Throws NotImplementedError unless overridden. A module with other inputs or outputs defines its own operator().
   virtual Tensor forward(const Tensor& x);
-  Tensor operator()(const Tensor& x) { return forward(x); }
+  /// forward, between its hooks.
+  Tensor operator()(const Tensor& x);
+
+  // Hooks run in the order that they were registered. A module with its own operator() has none.
+  HookHandle register_forward_pre_hook(ForwardPreHook hook);
+  HookHandle register_forward_hook(ForwardHook hook);
+  /// Code that fuses modules must call them one by one if this holds.
+  bool has_forward_hooks() const;
 
   // The add_* functions throw ValueError for a name that is empty, holds a dot, or is taken.
 
@@ -157,6 +169,8 @@ class ONEFLOW_API Module {
   std::vector<Child> children_;
   std::vector<std::shared_ptr<LoadStateDictPreHook>> pre_load_hooks_;
   std::vector<std::shared_ptr<LoadStateDictPostHook>> post_load_hooks_;
+  std::vector<std::shared_ptr<ForwardPreHook>> forward_pre_hooks_;
+  std::vector<std::shared_ptr<ForwardHook>> forward_hooks_;
   bool training_ = true;
 };
 

@@ -3,10 +3,11 @@
 #include <cstdint>
 
 #include "oneflow/api/nn/module.h"
+#include "oneflow/functional/interpolate.h"
 #include "oneflow/functional/pooling.h"
-#include "oneflow/functional/unary.h"
+#include "oneflow/functional/sampling.h"
 
-// Functions without parameters as modules, for Sequential.
+// Functions without parameters as modules, for Sequential. activations.h has more.
 
 namespace oneflow::nn {
 
@@ -14,16 +15,23 @@ struct Identity : Module {
   Tensor forward(const Tensor& x) override { return x; }
 };
 
-struct ReLU : Module {
-  Tensor forward(const Tensor& x) override { return relu(x); }
+/// Does nothing in eval mode.
+class Dropout : public Module {
+ public:
+  explicit Dropout(double p = 0.5) : p_(p) {}
+  Tensor forward(const Tensor& x) override { return dropout(x, p_, is_training()); }
+
+ private:
+  double p_;
 };
 
-struct Sigmoid : Module {
-  Tensor forward(const Tensor& x) override { return sigmoid(x); }
-};
+class Upsample : public Module {
+ public:
+  explicit Upsample(InterpolateOptions options) : options_(std::move(options)) {}
+  Tensor forward(const Tensor& x) override { return interpolate(x, options_); }
 
-struct Tanh : Module {
-  Tensor forward(const Tensor& x) override { return tanh(x); }
+ private:
+  InterpolateOptions options_;
 };
 
 /// Keeps the batch dim by default.

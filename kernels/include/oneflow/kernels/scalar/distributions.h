@@ -97,6 +97,18 @@ struct Permutation {
   }
 };
 
+/// The factor on an element, given its 32 random bits.
+template <class Real>
+struct Dropping {
+  uint32_t threshold;
+  Real scale;
+
+  explicit Dropping(double p)
+      : threshold(cast<uint32_t>(p * 0x1p32)), scale(static_cast<Real>(p < 1 ? 1 / (1 - p) : 0)) {}
+
+  ONEFLOW_HOST_DEVICE Real operator()(uint32_t bits) const { return bits < threshold ? Real{0} : scale; }
+};
+
 /// Writes the elements from `next` to `end` of the shard whose first is `data`.
 template <class Distribution>
 ONEFLOW_HOST_DEVICE void sample(const Distribution& distribution, RandomDraw draw, const ShardPosition& shard,

@@ -45,6 +45,37 @@ ONEFLOW_HOST_DEVICE inline float exponential(float x) {
   return is_nan(x) ? x : result;
 }
 
+ONEFLOW_HOST_DEVICE inline double summed_exponential(double x) { return std::exp(x); }
+
+/// For a term of a sum that is at least 1, so x is not positive. Terms under 1e-27 give 0: the sum cannot show them,
+/// and a processor takes many times as long over the subnormal numbers that they lead to.
+ONEFLOW_HOST_DEVICE inline float summed_exponential(float x) {
+  constexpr float kNegligible = -64;
+  const auto [twos, excess] = SplitExponential(x > kNegligible ? x : kNegligible);
+  // A mask, since GCC merges a second choice on the same test with the first, and then cannot vectorise.
+  const int32_t kept = -static_cast<int32_t>(x > kNegligible);
+  const float result = (excess + 1) * __builtin_bit_cast(float, __builtin_bit_cast(int32_t, power_of_two(twos)) & kept);
+  return is_nan(x) ? x : result;
+}
+
+ONEFLOW_HOST_DEVICE inline double exponential_less_one(double x) { return std::expm1(x); }
+
+/// For x up to 0.
+ONEFLOW_HOST_DEVICE inline float exponential_less_one(float x) {
+  const auto [twos, excess] = SplitExponential(x > -20.0F ? x : -20.0F);  // From there it is -1.
+  return is_nan(x) ? x : power_of_two(twos) * excess + (power_of_two(twos) - 1);
+}
+
+ONEFLOW_HOST_DEVICE inline double log_one_plus(double x) { return std::log1p(x); }
+
+/// For x from 0 to 1, by the series of 2 atanh(x / (2 + x)).
+ONEFLOW_HOST_DEVICE inline float log_one_plus(float x) {
+  const float ratio = x / (2 + x);
+  const float square = ratio * ratio;
+  const float late = 1.0F / 7 + square * (1.0F / 9 + square * (1.0F / 11 + square * (1.0F / 13)));
+  return 2 * ratio * (1 + square * (1.0F / 3 + square * (1.0F / 5 + square * late)));
+}
+
 ONEFLOW_HOST_DEVICE inline double hyperbolic_tangent(double x) { return std::tanh(x); }
 
 /// Within 3 units in the last place. It goes through e^2x - 1, taken so that nothing cancels near 0.

@@ -21,6 +21,9 @@ ONEFLOW_HOST_DEVICE inline RandomBits philox(RandomDraw draw, uint64_t block) {
   RandomBits state = {{low(block), high(block), low(draw.index), high(draw.index)}};
   uint32_t key0 = low(draw.seed);
   uint32_t key1 = high(draw.seed);
+#ifndef __CUDACC__
+#pragma GCC unroll 10  // So that a loop over blocks vectorises.
+#endif
   for (int round = 0; round < 10; ++round) {
     const uint64_t first = uint64_t{0xD2511F53} * state.words[0];
     const uint64_t second = uint64_t{0xCD9E8D57} * state.words[2];

@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "oneflow/functional/indexing.h"
+#include "ops/dims.h"
+
+// Cutting a tensor into views, and stacking tensors.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+int64_t size_along(const Tensor& x, int64_t dim) { return x.size(existing_dim(dim, x.shape().size())); }
+
+std::vector<Tensor> cut_every(const Tensor& x, int64_t length, int64_t dim) {
+  const int64_t size = x.size(dim);
+  std::vector<Tensor> parts = {x.narrow(dim, 0, std::min(length, size))};
+  for (int64_t start = length; start < size; start += length)
+    parts.push_back(x.narrow(dim, start, std::min(length, size - start)));
+  return parts;
+}
+
+}  // namespace
+
+Tensor stack(const std::vector<Tensor>& tensors, int64_t dim) {
+  return in_context("stack", [&] {
+    require<ValueError>(!tensors.empty(), "there are no tensors to join");
+    std::vector<Tensor> slices;
+    for (const Tensor& x : tensors) {
+      require<ShapeError>(x.shape() == tensors[0].shape(), "cannot stack shapes {} and {}", tensors[0].shape(),
+                          x.shape());
+      slices.push_back(x.unsqueeze(wrap_dim(dim, x.shape().size() + 1)));
+    }
+    return cat(slices, dim);
+  });
+}
+
+std::vector<Tensor> split(const Tensor& x, int64_t length, int64_t dim) {
+  return in_context("split", [&] {
+    const int64_t size = size_along(x, dim);
+    require<ValueError>(length > 0 || (length == 0 && size == 0), "the length is {}, but must be positive", length);
+    return cut_every(x, length, dim);
+  });
+}
+
+std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& lengths, int64_t dim) {
+  return in_context("split", [&] {
+    const int64_t size = size_along(x, dim);
+    std::vector<Tensor> parts;
+    int64_t start = 0;
+    for (const int64_t length : lengths) {
+      require<ShapeError>(length >= 0 && length <= size - start, "a length of {} from {} on does not fit size {}",
+                          length, start, size);
+      parts.push_back(x.narrow(dim, start, length));
+      start += length;
+    }
+    require<ShapeError>(start == size, "the lengths add up to {}, but the size is {}", start, size);
+    return parts;
+  });
+}
+
+std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t dim) {
+  return in_context("chunk", [&] {
+    const int64_t size = size_along(x, dim);
+    require<ValueError>(chunks > 0, "chunks is {}, but must be positive", chunks);
+    return size == 0 ? std::vector(static_cast<size_t>(chunks), x.narrow(dim, 0, 0))
+                     : cut_every(x, (size - 1) / chunks + 1, dim);
+  });
+}
+
+}  // namespace oneflow

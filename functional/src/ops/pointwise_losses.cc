@@ -1,0 +1,101 @@
+#include "oneflow/core/internal/check.h"
+#include "oneflow/core/internal/visit_dtype.h"
+#include "oneflow/functional/autograd.h"
+#include "oneflow/functional/binary.h"
+#include "oneflow/functional/loss.h"
+#include "oneflow/functional/masking.h"
+#include "oneflow/functional/reduce.h"
+#include "oneflow/functional/unary.h"
+#include "ops/autocast.h"
+#include "ops/dtypes.h"
+
+// Losses that compare each element with its own target.
+
+namespace oneflow {
+
+using namespace detail;
+
+namespace {
+
+/// Reduces `each(x, target)`, in float32 at least. Shapes that merely broadcast are nearly always a mistake.
+template <class Each>
+Tensor pointwise_loss(std::string_view name, const Tensor& x, const Tensor& target, const Tensor& weight,
+                      Reduction reduction, const Each& each) {
+  return in_context(name, [&] {
+    require_floating(x.dtype());
+    require<ShapeError>(x.shape() == target.shape(), "an input of shape {} does not fit a target of shape {}",
+                        x.shape(), target.shape());
+    require<ShapeError>(!weight.defined() || expands_to(weight.shape(), x.shape()),
+                        "a weight of shape {} does not expand to shape {}", weight.defined() ? weight.shape() : Shape(),
+                        x.shape());
+    const DType dtype = promote_types(x.dtype(), target.dtype());
+    const DType compute = compute_dtype(dtype);
+    Tensor loss = each(x.to(compute), target.to(compute));
+    if (weight.defined()) loss = loss * weight.to(compute);
+    if (reduction != Reduction::none) loss = reduction == Reduction::sum ? sum(loss) : mean(loss);
+    return autocasts(x) ? loss : loss.to(dtype);
+  });
+}
+
+/// With PyTorch's bounds, which keep the loss and its gradient finite for a probability of 0 or 1.
+class BinaryCrossEntropy final : public autograd::Function {
+ public:
+  std::string name() const override { return "binary_cross_entropy"; }
+
+  std::vector<Tensor> forward(const std::vector<Tensor>& inputs) override {
+    constexpr double kLeastLogarithm = -100;
+    save_for_backward(inputs);
+    const Tensor& p = inputs[0];
+    const Tensor& target = inputs[1];
+    return {(target - 1) * clamp(log1p(-p), kLeastLogarithm) - target * clamp(log(p), kLeastLogarithm)};
+  }
+
+  std::vector<Tensor> backward(const std::vector<Tensor>& output_grads) override {
+    constexpr float kLeastVariance = 1e-12F;
+    const std::vector<Tensor> saved = saved_tensors();
+    const Tensor& p = saved[0];
+    const Tensor& dy = output_grads[0];
+    return {needs_input_grad(0) ? dy * (p - saved[1]) / clamp(p * (1 - p), kLeastVariance) : Tensor(),
+            needs_input_grad(1) ? dy * (log1p(-p) - log(p)) : Tensor()};
+  }
+};
+
+/// log(1 + exp(x)), without the threshold of softplus. The two halves meet at 0, where the gradient is 1/2.
+Tensor log_one_plus_exp(const Tensor& x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
+
+}  // namespace
+
+Tensor mse_loss(const Tensor& x, const Tensor& target, Reduction reduction) {
+  return pointwise_loss("mse_loss", x, target, {}, reduction,
+                        [](const Tensor& a, const Tensor& b) { return square(a - b); });
+}
+
+Tensor l1_loss(const Tensor& x, const Tensor& target, Reduction reduction) {
+  return pointwise_loss("l1_loss", x, target, {}, reduction,
+                        [](const Tensor& a, const Tensor& b) { return abs(a - b); });
+}
+
+Tensor binary_cross_entropy(const Tensor& probabilities, const Tensor& target,
+                            const BinaryCrossEntropyOptions& options) {
+  return pointwise_loss("binary_cross_entropy", probabilities, target, options.weight, options.reduction,
+                        [](const Tensor& p, const Tensor& wanted) {
+                          require<ValueError>(
+                              !any((p < 0) | (p > 1)).full_tensor().item<bool>(),
+                              "an input is not between 0 and 1; for logits use binary_cross_entropy_with_logits");
+                          return autograd::apply(BinaryCrossEntropy(), {p, wanted})[0];
+                        });
+}
+
+Tensor binary_cross_entropy_with_logits(const Tensor& logits, const Tensor& target, const LogitLossOptions& options) {
+  return pointwise_loss("binary_cross_entropy_with_logits", logits, target, options.weight, options.reduction,
+                        [&](const Tensor& x, const Tensor& wanted) {
+                          const Tensor& extra = options.pos_weight;
+                          if (!extra.defined()) return (1 - wanted) * x + log_one_plus_exp(-x);
+                          require<ShapeError>(expands_to(extra.shape(), x.shape()),
+                                              "a pos_weight of shape {} does not expand to shape {}", extra.shape(),
+                                              x.shape());
+                          return (1 - wanted) * x + (1 + (extra.to(x.dtype()) - 1) * wanted) * log_one_plus_exp(-x);
+                        });
+}
+
+}  // namespace oneflow

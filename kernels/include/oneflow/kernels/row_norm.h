@@ -1,0 +1,23 @@
+#pragma once
+
+#include "oneflow/core/internal/local_tensor.h"
+
+namespace oneflow::detail {
+
+/// y = (x - mean) / sqrt(var + eps) * weight + bias, with the statistics of each row.
+struct RowNorm {
+  const LocalTensor* weight;  ///< Null for ones. Both have the length of a row, and the dtype that x is computed in.
+  const LocalTensor* bias;    ///< Null for zeros.
+  double eps;
+  bool centers;  ///< Otherwise the mean is taken as 0, which is RMS norm.
+};
+
+/// Along the last dim of contiguous floating-point tensors, none of them empty.
+struct RowNormKernels {
+  void (*apply)(const RowNorm&, const LocalTensor& x, const LocalTensor& y);
+  /// `weight_terms`, if given, has the weight's dtype and gets the rows whose sum is the weight's gradient.
+  void (*gradient)(const RowNorm&, const LocalTensor& dy, const LocalTensor& x, const LocalTensor& dx,
+                   const LocalTensor* weight_terms);
+};
+
+}  // namespace oneflow::detail

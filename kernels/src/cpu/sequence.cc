@@ -1,0 +1,74 @@
+#include "oneflow/kernels/sequence.h"
+
+#include "cpu/parallel.h"
+#include "cpu/tables.h"
+#include "oneflow/core/internal/allocator.h"
+#include "oneflow/kernels/scalar/sorting.h"
+
+namespace oneflow::detail::cpu {
+namespace {
+
+template <class T, class Total>
+void add_up(const LocalTensor& x, bool reverse, const LocalTensor& out) {
+  constexpr int64_t kColumns = 256;
+  const int64_t length = x.shape[1];
+  const int64_t inner = x.shape[2];
+  const int64_t blocks = ceil_div(inner, kColumns);
+  const int64_t step = reverse ? -inner : inner;
+  parallel_for(x.shape[0] * blocks, grain_for(length * std::min(inner, kColumns)), [&](int64_t begin, int64_t end) {
+    for (int64_t item = begin; item < end; ++item) {
+      const int64_t left = item % blocks * kColumns;
+      const int64_t first = (item / blocks * length + (reverse ? length - 1 : 0)) * inner + left;
+      const T* const from = x.data<T>() + first;
+      T* const to = out.data<T>() + first;
+      if (inner == 1) {  // Keeps the sum in a register.
+        Total total = 0;
+        for (int64_t i = 0; i < length; ++i) to[i * step] = static_cast<T>(total += from[i * step]);
+        continue;
+      }
+      const int64_t width = std::min(kColumns, inner - left);
+      Total totals[kColumns];
+      std::fill_n(totals, width, 0);
+      for (int64_t i = 0; i < length; ++i) {
+        for (int64_t j = 0; j < width; ++j) to[i * step + j] = static_cast<T>(totals[j] += from[i * step + j]);
+      }
+    }
+  });
+}
+
+void cumulative_sum(const LocalTensor& x, bool reverse, const LocalTensor& out) {
+  if (x.dtype == int64) return add_up<uint64_t, uint64_t>(x, reverse, out);  // Unsigned, so that it wraps.
+  x.dtype == float64 ? add_up<double, double>(x, reverse, out) : add_up<float, double>(x, reverse, out);
+}
+
+void argsort(const LocalTensor& x, bool descending, const LocalTensor& out) {
+  constexpr int64_t kWorkPerElement = 16;
+  constexpr int64_t kHeapPaysFrom = 64;  // Elements for each one that is kept.
+  const int64_t length = x.shape.back();
+  const int64_t kept = out.shape.back();
+  const int64_t rows = x.numel() / length;
+  const int parts = thread_count(rows, grain_for(kWorkPerElement * length));
+  const Scratch<scalar::Ranked> lines(parts * length);
+  parallel_parts(rows, parts, [&](int part, int64_t begin, int64_t end) {
+    scalar::Ranked* const line = lines.data() + part * length;
+    for (int64_t row = begin; row < end; ++row) {
+      const auto read = [&](const auto* values) {
+        for (int64_t i = 0; i < length; ++i) line[i] = scalar::ranked(values[row * length + i], i, descending);
+      };
+      x.dtype == int64 ? read(x.data<int64_t>()) : read(x.data<double>());
+      if (kept * kHeapPaysFrom <= length) {
+        std::partial_sort(line, line + kept, line + length);
+      } else {
+        std::nth_element(line, line + kept, line + length);
+        std::sort(line, line + kept);
+      }
+      for (int64_t i = 0; i < kept; ++i) out.data<int64_t>()[row * kept + i] = line[i].position;
+    }
+  });
+}
+
+}  // namespace
+
+SequenceKernels sequence_kernels() { return {cumulative_sum, argsort}; }
+
+}  // namespace oneflow::detail::cpu

@@ -1,0 +1,150 @@
+#include <cmath>
+
+#include "cuda/device/rows.cuh"
+#include "cuda/tables.h"
+
+namespace oneflow::detail::gpu {
+namespace {
+
+/// What both directions share.
+template <class T, int kCount>
+struct Normalizing {
+  using Real = Compute<T>;
+  using Values = Pack<T, kCount>;
+  using Reals = Pack<Real, kCount>;
+
+  Rows rows;
+  const T* x;
+  const Real* weight;
+  Real eps;
+  bool centers;
+
+  struct Statistics {
+    Real mean;
+    Real scale;
+
+    __device__ Real standardize(Real value) const { return (value - mean) * scale; }
+  };
+
+  // The variance has a pass of its own, since a sum of squares cancels when the mean is large.
+  __device__ Statistics statistics(const T* line) const {
+    const auto count = static_cast<Real>(rows.length);
+    Real mean = 0;
+    if (centers) {
+      rows.along<kCount>([&](int64_t at) {
+        for (const Real value : Values::load(line + at).values) mean += value;
+      });
+      mean = rows.sum(mean) / count;
+    }
+    Real squares = 0;
+    rows.along<kCount>([&](int64_t at) {
+      for (const Real value : Values::load(line + at).values) squares += (value - mean) * (value - mean);
+    });
+    return {mean, 1 / std::sqrt(rows.sum(squares) / count + eps)};
+  }
+
+  __device__ static Reals per_column(const Real* values, int64_t at, Real otherwise) {
+    if (values) return Reals::load(values + at);
+    Reals filled;
+    for (Real& value : filled.values) value = otherwise;
+    return filled;
+  }
+};
+
+template <class T, int kCount>
+struct Apply : Normalizing<T, kCount> {
+  const Compute<T>* bias;
+  T* y;
+
+  __device__ void operator()() const {
+    const Rows& rows = this->rows;
+    rows.for_each([&](int64_t row) {
+      const int64_t first = row * rows.length;
+      const auto statistics = this->statistics(this->x + first);
+      rows.along<kCount>([&](int64_t at) {
+        auto values = Pack<T, kCount>::load(this->x + first + at);
+        const auto weights = this->per_column(this->weight, at, 1);
+        const auto biases = this->per_column(bias, at, 0);
+        for (int i = 0; i < kCount; ++i) values[i] = T(statistics.standardize(values[i]) * weights[i] + biases[i]);
+        values.store(y + first + at);
+      });
+    });
+  }
+};
+
+template <class T, int kCount>
+struct Gradient : Normalizing<T, kCount> {
+  using Real = Compute<T>;
+
+  const T* dy;
+  T* dx;
+  Real* weight_terms;
+
+  __device__ void operator()() const {
+    const Rows& rows = this->rows;
+    rows.for_each([&](int64_t row) {
+      const int64_t first = row * rows.length;
+      const auto statistics = this->statistics(this->x + first);
+      const auto for_pack = [&](int64_t at, const auto& visit) {
+        const auto values = Pack<T, kCount>::load(this->x + first + at);
+        const auto grads = Pack<T, kCount>::load(dy + first + at);
+        const auto weights = this->per_column(this->weight, at, 1);
+        for (int i = 0; i < kCount; ++i) visit(i, statistics.standardize(values[i]), Real(grads[i]), weights[i]);
+      };
+      Real mean = 0;
+      Real along = 0;
+      rows.along<kCount>([&](int64_t at) {
+        for_pack(at, [&](int /*i*/, Real value, Real grad, Real factor) {
+          mean += grad * factor;
+          along += grad * factor * value;
+        });
+      });
+      const auto count = static_cast<Real>(rows.length);
+      mean = this->centers ? rows.sum(mean) / count : 0;
+      along = rows.sum(along) / count;
+      rows.along<kCount>([&](int64_t at) {
+        Pack<T, kCount> results;
+        Pack<Real, kCount> terms;
+        for_pack(at, [&](int i, Real value, Real grad, Real factor) {
+          results[i] = T((grad * factor - mean - value * along) * statistics.scale);
+          terms[i] = grad * value;
+        });
+        results.store(dx + first + at);
+        if (weight_terms) terms.store(weight_terms + first + at);
+      });
+    });
+  }
+};
+
+template <class T, int kCount>
+Normalizing<T, kCount> normalizing(const Queue& queue, const RowNorm& norm, const LocalTensor& x) {
+  return {Rows(x), queue.read<T>(x), queue.read<Compute<T>>(norm.weight), static_cast<Compute<T>>(norm.eps),
+          norm.centers};
+}
+
+void apply(const RowNorm& norm, const LocalTensor& x, const LocalTensor& y) {
+  const Queue queue(y.device());
+  visit_floating(x.dtype, [&]<class T>() {
+    visit_pack_size<T>(x.shape.back(), {&x, &y, norm.weight, norm.bias}, [&]<int kCount>() {
+      launch_rows(queue, Apply<T, kCount>{normalizing<T, kCount>(queue, norm, x), queue.read<Compute<T>>(norm.bias),
+                                          queue.write<T>(y)});
+    });
+  });
+}
+
+void gradient(const RowNorm& norm, const LocalTensor& dy, const LocalTensor& x, const LocalTensor& dx,
+              const LocalTensor* weight_terms) {
+  const Queue queue(dx.device());
+  visit_floating(x.dtype, [&]<class T>() {
+    visit_pack_size<T>(x.shape.back(), {&dy, &x, &dx, norm.weight, weight_terms}, [&]<int kCount>() {
+      launch_rows(queue, Gradient<T, kCount>{normalizing<T, kCount>(queue, norm, x), queue.read<T>(dy),
+                                             queue.write<T>(dx), queue.write<Compute<T>>(weight_terms)});
+    });
+  });
+}
+
+}  // namespace
+
+RowNormKernels row_norm_kernels() { return {apply, gradient}; }
+
+}  // namespace oneflow::detail::gpu

@@ -1,0 +1,79 @@
+#include "functional/ops/op.h"
+#include "oneflow/functional/indexing.h"
+#include "oneflow/functional/sorting.h"
+
+namespace oneflow::op_tests {
+namespace {
+
+Op views(Op op) {
+  op.is_view = true;
+  return op;
+}
+
+std::function<Outputs(Inputs)> padded(const std::vector<int64_t>& amounts, const PadOptions& options = {}) {
+  return [=](Inputs x) { return pad(x[0], amounts, options); };
+}
+
+Outputs both(const ValuesAndIndices& result) { return {result.values, result.indices}; }
+
+}  // namespace
+
+Ops arranging_ops() {
+  const Filled matrix{{2, 3}};
+  return {
+      exact("stack", [](Inputs x) { return stack(x, -2); },
+            {refusal<ShapeError>({matrix, {{2, 4}}}, "stack: cannot stack shapes (2, 3) and (2, 4)"),
+             refusal<IndexError>({{{}}}, "out of range"), refusal<ValueError>({}, "stack: ")}),
+      views(exact("split", [](Inputs x) { return split(x[0], 2, -1); },
+                  {refusal<IndexError>({{{}}}, "split: a 0-dim"),
+                   refusal<ValueError>({matrix}, "length is 0", [](Inputs x) { split(x[0], 0); })})),
+      views(exact("split/lengths", [](Inputs x) { return split(x[0], {1, 0, 2}); },
+                  {refusal<ShapeError>({{{4}}}, "add up to 3"), refusal<ShapeError>({{{2}}}, "does not fit size 2")})),
+      views(exact("chunk", [](Inputs x) { return chunk(x[0], 3, -1); },
+                  {refusal<ValueError>({matrix}, "chunks is 0", [](Inputs x) { chunk(x[0], 0); })})),
+      exact("pad", padded({1, 2}),
+            {refusal<ShapeError>({{{}}}, "pad: 2 amounts"), refusal<ShapeError>({matrix}, "1 amounts", padded({1})),
+             refusal<ShapeError>({matrix}, "do not fit", padded({INT64_MAX, 1})),
+             refusal<ValueError>({{{2}, uint8}}, "-1", padded({1, 1}, {.value = -1}))}),
+      exact("pad/cropping", padded({-1, 2, 1, -2}, {.value = 1}),
+            {refusal<ShapeError>({matrix}, "-2 and -2 do not fit", padded({-2, -2}))}),
+      exact("pad/reflect", padded({2, 1, 0, 2}, {PadMode::reflect}),
+            {refusal<ShapeError>({matrix}, "cannot extend dim 0"),
+             refusal<ValueError>({matrix}, "crop", padded({-1, 0}, {PadMode::reflect}))}),
+      exact("pad/replicate", padded({4, 1, 0, 2}, {PadMode::replicate}), {refusal<ShapeError>({{{2, 0}}}, "(2, 0)")}),
+      exact("pad/circular", padded({3, 1, 0, 2}, {PadMode::circular}), {refusal<ShapeError>({{{2, 2}}}, "by 3 and 1")}),
+      exact("roll", [](Inputs x) { return roll(x[0], {1, -7}, {1, -1}); },
+            {refusal<IndexError>({{{2}}}, "roll: dim 1"),
+             refusal<ValueError>({matrix}, "do not go with", [](Inputs x) { roll(x[0], {1, 1}, 0); })}),
+      exact("roll/flat", [](Inputs x) { return roll(x[0], 2); }),
+      accumulated("scatter_add", [](Inputs x) { return scatter_add(x[0], 1, x[1], x[2]); },
+                  {refusal<IndexError>({matrix, {{2, 1}, int64, 3}, matrix}, "scatter_add: index 3"),
+                   refusal<IndexError>({matrix, {{2, 1}, int64, -1}, matrix}, "scatter_add: index -1"),
+                   refusal<ShapeError>({matrix, {{2, 4}, int64}, matrix}, "(2, 4)"),
+                   refusal<ShapeError>({matrix, {{3, 1}, int64}, {{3, 1}}}, "(3, 1)"),
+                   refusal<DTypeError>({matrix, {{2, 1}, int64}, {{2, 3}, float64}}, "float64")}),
+      accumulated("scatter_add/first", [](Inputs x) { return scatter_add(x[0], 0, x[1], x[2]); }),
+      exact("embedding", [](Inputs x) { return embedding(x[0], x[1]); },
+            {refusal<IndexError>({{{2}, int64, 2}, matrix}, "embedding: index 2 is out of range for size 2"),
+             refusal<IndexError>({{{2}, int64, -1}, matrix}, "embedding: index -1"),
+             refusal<DTypeError>({{{2}}, matrix}, "float32"), refusal<ShapeError>({{{2}, int64}, {{3}}}, "(3,)")}),
+      exact("embedding/padded", [](Inputs x) { return embedding(x[0], x[1], -1); },
+            {refusal<IndexError>({{{2}, int64}, matrix}, "padding_idx 2", [](Inputs x) { embedding(x[0], x[1], 2); })}),
+      exact("sort", [](Inputs x) { return both(sort(x[0])); }),
+      exact("sort/descending", [](Inputs x) { return both(sort(x[0], 0, true)); },
+            {refusal<IndexError>({matrix}, "sort: dim 2", [](Inputs x) { sort(x[0], 2); })}),
+      exact("argsort", [](Inputs x) { return argsort(x[0], -1, true); }),
+      exact("topk", [](Inputs x) { return both(topk(x[0], 2)); },
+            {refusal<IndexError>({{{3, 1}}}, "topk: k is 2, but dim 1 has size 1"),
+             refusal<IndexError>({matrix}, "k is -1", [](Inputs x) { topk(x[0], -1); })}),
+      exact("topk/smallest", [](Inputs x) { return both(topk(x[0], 1, 0, false)); }),
+      accumulated("cumsum", [](Inputs x) { return cumsum(x[0], -1); }),
+      accumulated("cumsum/first", [](Inputs x) { return cumsum(x[0], 0); },
+                  {refusal<IndexError>({matrix}, "cumsum: dim 2", [](Inputs x) { cumsum(x[0], 2); })}),
+      accumulated("var", [](Inputs x) { return var(x[0]); }),
+      accumulated("var/dims", [](Inputs x) { return var(x[0], {0, -1}, {.correction = 0, .keepdim = true}); },
+                  {refusal<ValueError>({{{2}}}, "twice")}),
+  };
+}
+
+}  // namespace oneflow::op_tests
