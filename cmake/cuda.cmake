@@ -41,7 +41,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   if(no_gpu OR NOT architectures)
     set(architectures 90)
   endif()
-  set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "Each gets machine code, and PTX for newer GPUs")
+  set(CMAKE_CUDA_ARCHITECTURES "${architectures}")  # Not in the cache, where it would be a parent's too.
 endif()
 if(NOT CMAKE_CUDA_HOST_COMPILER)
   set(CMAKE_CUDA_HOST_COMPILER ${CMAKE_CXX_COMPILER})

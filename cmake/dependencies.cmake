@@ -12,5 +12,6 @@ find_package(PNG REQUIRED)
 # Debian's own oneDNN package file demands OpenCL's development files, which the CPU engine does not need.
 list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR})
 find_package(DNNL 2.5 MODULE REQUIRED)
+find_package(DLPack MODULE REQUIRED)
 find_package(EXIF MODULE REQUIRED)
 find_package(Archives MODULE REQUIRED)

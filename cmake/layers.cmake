@@ -11,6 +11,10 @@ function(oneflow_layer name folder)
   target_compile_options(oneflow_${name} PRIVATE -ftls-model=initial-exec)
 endfunction()
 
+# std::future uses libstdc++'s own thread_locals, which dlopen() cannot make static once another library has used them.
+set_source_files_properties(${PROJECT_SOURCE_DIR}/boxing/src/helper_thread.cc ${PROJECT_SOURCE_DIR}/api/src/data/loader.cc
+                            PROPERTIES COMPILE_OPTIONS -ftls-model=global-dynamic)
+
 # The layers whose headers users get, but for those in a folder named internal.
 set(ONEFLOW_PUBLIC_FOLDERS oneflow_core functional api)
 
@@ -20,7 +24,8 @@ function(oneflow_library)
   add_library(oneflow SHARED)
   add_library(oneflow::oneflow ALIAS oneflow)
   target_link_libraries(oneflow PRIVATE ${layers})
-  target_link_options(oneflow PRIVATE LINKER:--as-needed LINKER:-Bsymbolic-functions)
+  target_link_options(oneflow PRIVATE LINKER:--as-needed LINKER:-Bsymbolic-functions
+                                      LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_compile_features(oneflow INTERFACE cxx_std_20)
   foreach(folder IN LISTS ONEFLOW_PUBLIC_FOLDERS)
     target_include_directories(oneflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/${folder}/include>)

@@ -42,9 +42,11 @@ target_link_options(functional_tests PRIVATE LINKER:--wrap=_Znwm,--wrap=posix_me
 # These use the library as its users do.
 oneflow_test(op_tests SOURCES functional/ops/*.cc LIBRARIES oneflow)
 target_compile_definitions(op_tests PRIVATE ONEFLOW_SOURCE="${PROJECT_SOURCE_DIR}")
-oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG ZLIB::ZLIB)
+oneflow_test(api_tests SOURCES api/*.cc api/*/*.cc LIBRARIES oneflow DLPack::dlpack JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 oneflow_test(global_tests SOURCES global/*.cc LIBRARIES oneflow)
 oneflow_test(model_tests SOURCES models/*.cc LIBRARIES oneflow)
+oneflow_test(limit_tests SOURCES limits/*.cc LIBRARIES oneflow)
+oneflow_test(random_tests SOURCES random/*.cc LIBRARIES oneflow)
 include(ranks/tests.cmake)
 if(ONEFLOW_BUILD_TOOLS)
   oneflow_test(tools_tests SOURCES tools/*.cc LIBRARIES oneflow JPEG::JPEG PNG::PNG)
@@ -59,7 +61,7 @@ set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABI
 
 if(TARGET oneflow_cuda)
   add_subdirectory(emulation)
-  oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow ${CMAKE_DL_LIBS})
+  oneflow_test(cuda_tests SOURCES cuda/*.cc LIBRARIES oneflow DLPack::dlpack ${CMAKE_DL_LIBS})
   target_include_directories(cuda_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels/include)
   add_test(NAME op_tests_cuda COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*:FunctorList.*)
   set(emulated ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
@@ -71,10 +73,12 @@ if(TARGET oneflow_cuda)
   endif()
 endif()
 
-add_test(NAME installed_package
-         COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/installed
-                 -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
-                 -P ${CMAKE_CURRENT_SOURCE_DIR}/install/check.cmake)
+foreach(name installed_package subproject)
+  add_test(NAME ${name}
+           COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}
+                   -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
+                   -DDNNL_ROOT=${DNNL_ROOT} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/${name}.cmake)
+endforeach()
 
 # Programs that tools/run compare and tools/run parity run.
 foreach(name op_cost large_ops)
@@ -87,6 +91,8 @@ target_link_libraries(resnet_probe PRIVATE oneflow)
 add_executable(model_probe parity/model_probe.cc)
 target_include_directories(model_probe PRIVATE ${PROJECT_SOURCE_DIR}/docs)
 target_link_libraries(model_probe PRIVATE oneflow)
+add_library(dlpack_probe MODULE parity/dlpack_probe.cc)
+target_link_libraries(dlpack_probe PRIVATE oneflow)
 add_executable(checkpoint_probe parity/checkpoint_probe.cc)
 target_link_libraries(checkpoint_probe PRIVATE oneflow)
 
@@ -94,3 +100,8 @@ target_link_libraries(checkpoint_probe PRIVATE oneflow)
 add_library(fuzz_targets OBJECT fuzz/header_fuzzer.cc fuzz/pickle_fuzzer.cc)
 target_include_directories(fuzz_targets PRIVATE ${PROJECT_SOURCE_DIR}/api/src)
 target_link_libraries(fuzz_targets PRIVATE oneflow fmt::fmt)
+
+# installed_package builds these. This target only gives the linter their compile commands.
+file(GLOB user_sources CONFIGURE_DEPENDS frozen/*/*.cc ${PROJECT_SOURCE_DIR}/docs/examples/*.cc)
+add_library(user_programs OBJECT EXCLUDE_FROM_ALL ${user_sources})
+target_link_libraries(user_programs PRIVATE oneflow)

@@ -141,5 +141,18 @@ TEST_F(Nccl, TheStandInRejectsUnmatchedAndMisorderedCalls) {
   EXPECT_THAT(verdict(unmatched), ::testing::HasSubstr("unmatched"));
 }
 
+TEST_F(Cuda, MoreThreadRanksThanGpusDoWithoutNccl) {
+  SKIP_ON_REAL_GPU();
+  const auto two_of_many = [] {
+    spawn(cuda::device_count() + 1, [](int rank) {
+      if (rank > 1) return;
+      const Tensor x = ones({3}, {.device = "cuda"});
+      distributed::all_reduce(x, distributed::ReduceOp::sum, {0, 1});
+      EXPECT_EQ(values(x), (Values{2, 2, 2}));
+    });
+  };
+  EXPECT_EQ(counted(two_of_many).all_reduces, 0);
+}
+
 }  // namespace
 }  // namespace oneflow::testing

@@ -9,7 +9,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const Trace trace;
   // Not through the chain, which would take any other exception for a handler's failure too.
   for (const Format* format : {&kSafetensors, &kTorchZip, &kTorchStream, &kTorchTar, &kPickleFile, &kShardIndex}) {
-    if (!format->recognise(*source).recognised) continue;
+    if (!format->recognize(*source).recognized) continue;
     try {
       const Listing listing = format->list(source, trace);
       check_listing(listing, size);

@@ -21,7 +21,7 @@ inline ConvAxis axis(int64_t input, int64_t kernel, int64_t stride = 1, int64_t 
 }
 
 inline std::string describe(const ConvShape& shape) {
-  testing::Message text;
+  ::testing::Message text;
   text << shape.batch << " images, " << shape.in_channels << " to " << shape.out_channels << " channels in "
        << shape.groups << " groups";
   for (const ConvAxis& a : {shape.y, shape.x}) {

@@ -67,9 +67,9 @@ void check_product(const LocalTensor& a, const LocalTensor& b, const LocalTensor
 }
 
 template <class T>
-class CpuMatmul : public testing::Test {};
+class CpuMatmul : public ::testing::Test {};
 
-using Elements = testing::Types<float, double, Float16, BFloat16, uint8_t, int8_t, int16_t, int32_t, int64_t>;
+using Elements = ::testing::Types<float, double, Float16, BFloat16, uint8_t, int8_t, int16_t, int32_t, int64_t>;
 TYPED_TEST_SUITE(CpuMatmul, Elements);
 
 TYPED_TEST(CpuMatmul, MatchesPlainLoopsOnAnyStrides) {
@@ -86,7 +86,7 @@ TYPED_TEST(CpuMatmul, MatchesPlainLoopsOnAnyStrides) {
       const int64_t columns = dice.one_of({1, 5, 32, 131, 300});
       const LocalTensor a = random_operand<T>(shape(rows, depth), dice);
       const LocalTensor b = random_operand<T>(shape(depth, columns), dice);
-      SCOPED_TRACE(testing::Message() << a.shape << a.strides << " by " << b.shape << b.strides);
+      SCOPED_TRACE(::testing::Message() << a.shape << a.strides << " by " << b.shape << b.strides);
       const LocalTensor out = LocalTensor::empty(Meta::contiguous(shape(rows, columns), dtype_of<T>));
       std::memset(out.bytes(), 0xff, out.numel() * sizeof(T));  // NaN in every floating-point type.
       const LocalTensor bias = LocalTensor::empty(Meta::contiguous({columns}, dtype_of<T>));

@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 using Clock = TeamLedger::Clock;
 
 /// A ledger on a clock of its own.
-struct Team : testing::Test {
+struct Team : ::testing::Test {
   /// Whether the thread then works alone.
   bool run(Clock::duration took, Clock::duration alone, int times = 1) {
     for (int op = 0; op < times; ++op, now += took) ledger.enter(now, now + took, alone);

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import torch
 import torchvision
 from checkpoint_parity import check_checkpoints
+from dlpack_parity import check_dlpack
 from huggingface_hub import hf_hub_download
 from model_parity import check_models
 from PIL import Image
@@ -179,6 +180,7 @@ def main() -> int:
             *check_training(arguments.build, Path(folder), arguments.seed),
             *check_ddp(arguments.build, Path(folder), arguments.seed),
             *map(Result._make, check_checkpoints(arguments.build, Path(folder), arguments.huge)),
+            Result._make(check_dlpack(arguments.build)),
         ]
     for what, error, limit in results:
         print(f"{'ok  ' if error <= limit else 'FAIL'} {what}: {error:.2g} (limit {limit:g})")

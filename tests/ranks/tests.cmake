@@ -13,7 +13,8 @@ if(TARGET oneflow_cuda AND TARGET NVIDIA::nccl)
   add_test(NAME rank_tests_cuda_gloo COMMAND ${as_processes} 2 gloo-on-one-gpu)
   add_test(NAME rank_tests_cuda_nccl COMMAND ${as_processes} 3 nccl-on-one-gpu)
   set_tests_properties(rank_tests_cuda rank_tests_cuda_gloo rank_tests_cuda_nccl PROPERTIES LABELS emulated TIMEOUT 300
-                       ENVIRONMENT ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>)
+                       ENVIRONMENT ONEFLOW_CUDA_LIBRARY=$<TARGET_FILE:oneflow_cuda_emulated>
+                       ENVIRONMENT_MODIFICATION ONEFLOW_COMM_TIMEOUT=set:100)  # So that a stall names its call.
 endif()
 
 add_executable(rank_probe ranks/processes/rank_probe.cc)

@@ -60,13 +60,13 @@ TEST_F(Train, FineTunesAViTWithItsOwnPreprocessing) {
     flags.insert(flags.begin(),
                  {ONEFLOW_COMMAND, "classify", photo, "--weights", weights, "--logits", runs / "l.safetensors"});
     ASSERT_EQ(run_program(flags).err, "");
-    models::ViT vit = models::vit_base(classes);
+    models::ViT vit = models::vit_base({.num_classes = classes});
     vit.load_state_dict(load(weights));
     const Tensor image = data::normalize(data::resize(data::read_image(photo), size), {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5});
     EXPECT_TRUE(allclose(load(runs / "l.safetensors").at("logits"), vit(image.unsqueeze(0)), {.atol = 1e-4}));
   };
   const std::string start = runs / "start.safetensors";
-  save(models::vit_base(3).state_dict(), start);
+  save(models::vit_base({.num_classes = 3}).state_dict(), start);
   expect_classified_with(start, {"--model", "vit_base"}, 3, 224);
   expect_failure(train("a", {"--weights", start}), "is not a ResNet");
   EXPECT_EQ(epochs_of(train("b", {"--model", "vit_base", "--weights", start, "--epochs", "1", "--json"})).size(), 1);

@@ -24,13 +24,13 @@ def training_step(model: Any, loss_of: Callable[[], torch.Tensor]) -> Callable[[
     return step
 
 
-@torch.inference_mode()
 def generate(model: Any, ids: torch.Tensor, count: int) -> None:
     """A bare loop, which is faster than the library's own generate."""
     cache = None
-    for _ in range(count):
-        output = model(ids, past_key_values=cache, use_cache=True, logits_to_keep=1)
-        cache, ids = output.past_key_values, output.logits.argmax(-1)
+    with torch.inference_mode():
+        for _ in range(count):
+            output = model(ids, past_key_values=cache, use_cache=True, logits_to_keep=1)
+            cache, ids = output.past_key_values, output.logits.argmax(-1)
 
 
 def make_job(arguments: argparse.Namespace, inputs: dict[str, torch.Tensor]) -> Callable[[], None]:

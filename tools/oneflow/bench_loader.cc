@@ -12,7 +12,7 @@ namespace {
 
 /// `count` of the images, evenly spaced.
 data::ImageList sample_of(data::ImageList list, int64_t count) {
-  const std::vector<data::LabelledImage> all = std::exchange(list.images, {});
+  const std::vector<data::LabeledImage> all = std::exchange(list.images, {});
   for (int64_t i = 0; i < count; ++i) list.images.push_back(all[i * std::ssize(all) / count]);
   return list;
 }

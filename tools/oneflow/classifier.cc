@@ -60,7 +60,7 @@ int64_t class_count(const Classifier& model) { return head_of(model).weight.size
 
 Classifier new_classifier(const std::string& name, int64_t classes) {
   require_known(name);
-  if (is_vit(name)) return models::vit_base(classes);
+  if (is_vit(name)) return models::vit_base({.num_classes = classes});
   return models::resnet(name, {.num_classes = classes});
 }
 

@@ -42,6 +42,7 @@
 #include "oneflow/functional/autograd.h"
 #include "oneflow/functional/binary.h"
 #include "oneflow/functional/creation.h"
+#include "oneflow/functional/dlpack.h"
 #include "oneflow/functional/global.h"
 #include "oneflow/functional/indexing.h"
 #include "oneflow/functional/interpolate.h"

@@ -46,7 +46,7 @@ Tensor parse_idx(const fs::path& path) {
   Stream stream(path);
   uint8_t magic[4] = {};
   require<IoError>(stream.read(magic, sizeof(magic)) && magic[0] == 0 && magic[1] == 0 && magic[3] <= kMaxDims,
-                   "it is {}, not IDX data", describe(detail::recognise(file.head())));
+                   "it is {}, not IDX data", describe(detail::recognize(file.head())));
   require<IoError>(magic[2] == kUnsignedBytes, "its elements are of type {:#04x}, not unsigned bytes", magic[2]);
   Shape shape;
   double bytes = 1;

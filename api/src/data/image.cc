@@ -17,7 +17,7 @@ constexpr uint64_t kMaxFileBytes = uint64_t{1} << 31;
 
 Content image_format(std::string_view head) {
   require<IoError>(!head.empty(), "it is empty");
-  const Content content = recognise(head.substr(0, kHeadBytes));
+  const Content content = recognize(head.substr(0, kHeadBytes));
   require<IoError>(content == Content::jpeg || content == Content::png, "it is {}, not a JPEG or PNG image",
                    describe(content));
   return content;

@@ -46,7 +46,7 @@ bool is_safetensors(std::string_view head) {
 
 }  // namespace
 
-Content recognise(std::string_view head) {
+Content recognize(std::string_view head) {
   // It comes first because its length can spell any short signature.
   if (is_safetensors(head)) return Content::safetensors;
   for (const auto& [offset, bytes, content] : kSignatures) {

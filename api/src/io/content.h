@@ -6,7 +6,7 @@
 
 namespace oneflow::detail {
 
-/// How much of a file's start recognise() needs.
+/// How much of a file's start recognize() needs.
 inline constexpr size_t kHeadBytes = 512;
 
 /// What the library reads, and what people get in its place.
@@ -33,7 +33,7 @@ enum class Content : uint8_t {
 };
 
 /// Tells a file's kind from its first bytes. Names are no guide: ImageNet has a PNG called .JPEG.
-Content recognise(std::string_view head);
+Content recognize(std::string_view head);
 
 /// A phrase that follows "it is", with the remedy where that is the same for every reader.
 std::string_view describe(Content content);

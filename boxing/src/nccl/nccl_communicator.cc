@@ -21,6 +21,13 @@ bool can_reduce(const Boxing& call) {
   return call.dtype != bool_ && call.dtype != int16;
 }
 
+// Thread ranks on one GPU share its stream, where each one's wait for NCCL holds back the other's work. If they are in
+// different groups, those waits can form a cycle.
+bool threads_share_streams() {
+  const RankIdentity& identity = rank_context().identity();
+  return identity.starter == Starter::spawn && identity.world_size > cuda::device_count();
+}
+
 /// A tensor's equal blocks, one for each rank of a group, end to end in the order of the group as NCCL wants them.
 class Blocks {
  public:
@@ -67,6 +74,7 @@ std::optional<GpuCommunicatorId> agree_on_nccl(HostCommunicator& host, const Box
   std::ranges::sort(gpus);
   const char* obstacle = gpus[0].empty()                                  ? "one was built without NCCL"
                          : std::ranges::adjacent_find(gpus) != gpus.end() ? "two share a GPU"
+                         : threads_share_streams()                        ? "there are more thread ranks than GPUs"
                                                                           : nullptr;
   if (rank == group[0] && env_flag("ONEFLOW_DEBUG_MODE")) {
     log_line(Severity::info, fmt::format("ranks {} {}{}", ranks_to_string(group),

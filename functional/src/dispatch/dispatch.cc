@@ -135,18 +135,16 @@ void dispatch(const Functor& functor, Recorder recorder, Inputs inputs, std::spa
     if (recorder && grad_mode && is_floating_point(meta_of(outputs[0]).dtype) && any_requires_grad(inputs)) {
       impl_of(outputs[0]).node = Recording(functor, recorder, inputs, inputs).finish(outputs);
     }
-  } catch (Error& error) {
-    error.add_context(functor.name());
-    throw;
+  } catch (const std::exception&) {
+    rethrow_in_context(functor.name());
   }
 }
 
 void dispatch_in_place(const Functor& functor, Recorder recorder, Inputs inputs, const Tensor& target) {
   try {
     (any_global(inputs) ? write_global : write_in_place)(functor, recorder, inputs, target);
-  } catch (Error& error) {
-    error.add_context(std::string(functor.name()) + '_');
-    throw;
+  } catch (const std::exception&) {
+    rethrow_in_context(std::string(functor.name()) + '_');
   }
 }
 

@@ -86,7 +86,9 @@ struct Embedding final : Functor {
     const LocalTensor own = column(int64);
     const LocalTensor is_own = column(bool_);
     // Every rank reports an index that is outside the whole table, by looking it up in one repeated element.
-    const LocalTensor whole_table = {{{in.logical(kWeight).shape[0], 1}, {0, 0}, bool_}, column(bool_).storage};
+    const LocalTensor repeated = column(bool_);
+    each.copy({.scalar = false}, repeated);
+    const LocalTensor whole_table = {{{in.logical(kWeight).shape[0], 1}, {0, 0}, bool_}, repeated.storage};
     kernels.index.gather(kName, whole_table, 0, indices, false, is_own);
     if (in[kWeight].shape[0] == 0) return each.copy({.scalar = 0}, rows);
 

@@ -7,6 +7,7 @@
 #include "oneflow/kernels/transfer.h"
 #include "ops/create.h"
 #include "ops/dtypes.h"
+#include "tensor/wrap.h"
 
 // Values that pass between the caller's memory and tensors.
 
@@ -16,9 +17,9 @@ using namespace detail;
 
 namespace {
 
-LocalTensor wrap(const void* data, const Meta& meta, std::shared_ptr<void> owner = nullptr) {
+LocalTensor wrap(const void* data, const Meta& meta, Device device = {}, std::shared_ptr<void> owner = nullptr) {
   const size_t bytes = static_cast<size_t>(meta.span()) * itemsize(meta.dtype);
-  return {meta, Storage::wrap(const_cast<void*>(data), bytes, Device(), std::move(owner))};
+  return {meta, Storage::wrap(const_cast<void*>(data), bytes, device, std::move(owner))};
 }
 
 void require_addressable(const void* data, const Meta& meta) {
@@ -104,19 +105,24 @@ Tensor tensor(const void* data, DType dtype, const Shape& shape, const TensorOpt
                 [&](const Kernels& /*kernels*/, const LocalTensor& out) { transfer(wrap(data, source), out); });
 }
 
+Tensor detail::wrap_checked(void* data, DType dtype, const Shape& shape, const Strides& strides, Device device,
+                            const std::function<void()>& on_release) {
+  Meta meta = Meta::contiguous(shape, dtype);
+  if (!strides.empty()) {
+    meta.strides = strides;
+    require_valid_strides(meta);
+  }
+  require_addressable(data, meta);
+  require<ValueError>(
+      dtype != bool_ || !any(make_tensor(wrap(data, {shape, meta.strides, uint8}, device)) > 1).item<bool>(),
+      "the bools hold bytes other than 0 and 1; wrap them as uint8 and cast");
+  if (!on_release) return make_tensor(wrap(data, meta, device));
+  return make_tensor(wrap(data, meta, device, {data, [on_release](void*) { on_release(); }}));
+}
+
 Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options) {
-  return in_context("from_blob", [&] {
-    Meta meta = Meta::contiguous(shape, dtype);
-    if (!options.strides.empty()) {
-      meta.strides = options.strides;
-      require_valid_strides(meta);
-    }
-    require_addressable(data, meta);
-    require<ValueError>(dtype != bool_ || !any(make_tensor(wrap(data, {shape, meta.strides, uint8})) > 1).item<bool>(),
-                        "the bools hold bytes other than 0 and 1; wrap them as uint8 and cast");
-    if (!options.on_release) return make_tensor(wrap(data, meta));
-    return make_tensor(wrap(data, meta, {data, [on_release = options.on_release](void*) { on_release(); }}));
-  });
+  return in_context("from_blob",
+                    [&] { return wrap_checked(data, dtype, shape, options.strides, {}, options.on_release); });
 }
 
 void Tensor::read(void* values, DType dtype, int64_t count) const {

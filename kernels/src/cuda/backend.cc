@@ -65,6 +65,13 @@ class Backend final : public GpuBackend {
     throw_recorded_fault();
   }
 
+  bool drain(int device) noexcept override try {
+    wait_for_device(device);
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+
   Allocator& allocator(int device) override { return gpu::current_stream(device)->pool(); }
   // Pinning makes a context on the current GPU, which must be this rank's.
   Allocator& pinned_allocator() override {

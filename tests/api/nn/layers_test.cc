@@ -114,6 +114,19 @@ TEST(Layers, StatelessOnesChain) {
   EXPECT_THAT(values(net(arange(9.0).view({1, 1, 3, 3}) / 6)), near({1 / (1 + std::exp(-std::tanh(1.0)))}, 1e-6));
 }
 
+TEST(Layers, EachActivationIsItsFunction) {
+  const auto at = [](nn::Module&& module, double x) { return module(tensor({x, x}))[0].item<double>(); };
+  EXPECT_EQ(at(nn::ReLU6(), 7), 6);
+  EXPECT_EQ(at(nn::Hardsigmoid(), 1.5), 0.75);
+  EXPECT_EQ(at(nn::LeakyReLU(0.5), -1), -0.5);
+  EXPECT_EQ(at(nn::Softmax(0), 3), 0.5);
+  EXPECT_NEAR(at(nn::LogSoftmax(0), 3), std::log(0.5), 1e-6);
+  EXPECT_NEAR(at(nn::SiLU(), 1), 1 / (1 + std::exp(-1.0)), 1e-6);
+  EXPECT_NEAR(at(nn::Mish(), 1), std::tanh(std::log1p(std::exp(1.0))), 1e-6);
+  EXPECT_NEAR(at(nn::ELU(2), -1), 2 * std::expm1(-1.0), 1e-6);
+  EXPECT_NEAR(at(nn::Softplus(2), 0), std::log(2.0) / 2, 1e-6);
+}
+
 TEST(Layers, BatchNormKeepsTheVarianceOfAChannelFarFromZero) {
   for (const auto& [dtype, offset] : {std::pair{float32, 1e4}, {float64, 1e12}}) {
     nn::BatchNorm1d norm(1, {.eps = 0, .momentum = 1});

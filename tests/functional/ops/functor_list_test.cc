@@ -120,7 +120,7 @@ TEST(FunctorList, TheTableInTheDocsIsCurrent) {
 TEST(FunctorList, EveryPublicFunctorHasARow) {
   std::set<std::string> with_rows;
   for (const Op& op : all_ops()) with_rows.insert(function_of(op));
-  const std::set<std::string> not_functors = {"autograd.h", "creation.h", "global.h"};
+  const std::set<std::string> not_functors = {"autograd.h", "creation.h", "dlpack.h", "global.h"};
   int declared = 0;
   for (const auto& header : std::filesystem::directory_iterator(kSource / "functional/include/oneflow/functional")) {
     if (header.is_directory() || not_functors.contains(header.path().filename())) continue;

@@ -42,17 +42,17 @@ std::vector<Case> cases_of(const Op& op, std::initializer_list<Kind> kinds);
 inline bool has(const Op& op, Kind kind) { return !cases_of(op, {kind}).empty(); }
 
 Ops ops_where(bool (*applies)(const Op& op));
-std::string test_name(const testing::TestParamInfo<Op>& info);
+std::string test_name(const ::testing::TestParamInfo<Op>& info);
 std::ostream& operator<<(std::ostream& stream, const Op& op);
 
 }  // namespace oneflow::op_tests
 
 /// Defines a test for each row, named `op` in both the condition and the body, that meets the condition.
-#define OP_CHECK(name, condition)                                                                                    \
-  class name : public testing::TestWithParam<Op> { /* NOLINT(bugprone-macro-parentheses) */                          \
-   protected:                                                                                                        \
-    static void check(const Op& op);                                                                                 \
-  };                                                                                                                 \
-  TEST_P(name, Op) { check(GetParam()); }                                                                            \
-  INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(ops_where([](const Op& op) { return condition; })), test_name); \
+#define OP_CHECK(name, condition)                                                                                      \
+  class name : public ::testing::TestWithParam<Op> { /* NOLINT(bugprone-macro-parentheses) */                          \
+   protected:                                                                                                          \
+    static void check(const Op& op);                                                                                   \
+  };                                                                                                                   \
+  TEST_P(name, Op) { check(GetParam()); }                                                                              \
+  INSTANTIATE_TEST_SUITE_P(, name, ::testing::ValuesIn(ops_where([](const Op& op) { return condition; })), test_name); \
   void name::check(const Op& op)

@@ -34,7 +34,7 @@ bool holds_classes(const fs::path& folder) {
 ImageList hold_out(ImageList& train) {
   ImageList held = {train.root, train.classes, {}};
   std::vector<size_t> seen(train.classes.size());
-  for (data::LabelledImage& image : std::exchange(train.images, {})) {
+  for (data::LabeledImage& image : std::exchange(train.images, {})) {
     (seen[image.label]++ % kHeldOutOneIn == 1 ? held : train).images.push_back(std::move(image));
   }
   if (held.images.empty())
@@ -44,7 +44,7 @@ ImageList hold_out(ImageList& train) {
 
 /// The labels follow the classes' names, since validation may lack some classes.
 ImageList relabelled(ImageList val, const ImageList& train) {
-  for (data::LabelledImage& image : val.images) {
+  for (data::LabeledImage& image : val.images) {
     const std::string& name = val.classes[image.label];
     const auto found = std::ranges::lower_bound(train.classes, name);
     if (found == train.classes.end() || *found != name) {
@@ -100,7 +100,7 @@ std::string TrainingData::fingerprint() const {
   };
   for (const std::string& name : classes_) add(name.c_str(), name.size() + 1);
   for (const Split split : {Split::train, Split::test}) {
-    for (const data::LabelledImage& image : lists_[slot(split)].images) add(image.path.c_str(), image.path.size() + 1);
+    for (const data::LabeledImage& image : lists_[slot(split)].images) add(image.path.c_str(), image.path.size() + 1);
     if (!is_idx()) continue;
     for (const Tensor& bytes : {idx_[slot(split)]->images(), idx_[slot(split)]->labels()})
       add(bytes.data_ptr(), bytes.numel());

@@ -23,6 +23,7 @@ struct ProfileRow {
   double bytes = 0;    ///< The operands and results of a functor; what a collective sends and receives.
 };
 
+/// What a Profiler has recorded.
 struct Profile {
   double seconds = 0;            ///< From the start to the stop.
   std::vector<ProfileRow> rows;  ///< By rank, and the longest first.
@@ -31,6 +32,7 @@ struct Profile {
 /// A table for each rank, with time, GFLOP/s and GB/s.
 ONEFLOW_API std::string to_string(const Profile& profile);
 
+/// Options of Profiler.
 struct ProfilerOptions {
   /// Where to write a trace for Perfetto. Among several ranks, one that is recorded alone adds its number to the
   /// name, as in trace.rank1.json.

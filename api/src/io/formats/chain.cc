@@ -22,7 +22,7 @@ Listing as_listing(CheckpointContents contents) {
   return listing;
 }
 
-std::string why_unrecognised(const CheckpointSource& source) {
+std::string why_unrecognized(const CheckpointSource& source) {
   if (source.is_folder()) {
     return "it is a folder with no *.index.json, model.safetensors, pytorch_model.bin or OneFlow checkpoint in it";
   }
@@ -30,19 +30,19 @@ std::string why_unrecognised(const CheckpointSource& source) {
   if (source.size() <= sizeof(uint64_t)) return fmt::format("it is cut off: it has only {} bytes", source.size());
   const std::string head = source.head();
   if (std::ranges::count(head, '\0') == std::ssize(head)) return "it starts with zeros, as an unfinished download may";
-  return fmt::format("it is {}, not a checkpoint that can be read", describe(recognise(head)));
+  return fmt::format("it is {}, not a checkpoint that can be read", describe(recognize(head)));
 }
 
 class Chain {
  public:
   Chain(const Source& source, const Trace& trace) : source_(source), trace_(trace) {}
 
-  template <class Recognise, class List>
-  void offer(std::string_view name, const Recognise& recognise, const List& list) {
+  template <class Recognize, class List>
+  void offer(std::string_view name, const Recognize& recognize, const List& list) {
     if (listing_) return;
     try {
-      const Recognition recognition = recognise(*source_);
-      if (!recognition.recognised) return trace_.info("handler '{}' declined: {}", name, recognition.why_not);
+      const Recognition recognition = recognize(*source_);
+      if (!recognition.recognized) return trace_.info("handler '{}' declined: {}", name, recognition.why_not);
       Listing listing = list();
       check_listing(listing, source_->size());
       if (listing.format.empty()) listing.format = name;
@@ -59,9 +59,9 @@ class Chain {
 
   Listing finish(std::span<const Format* const> formats) {
     for (const Format* format : formats) {
-      offer(format->name, format->recognise, [&] { return format->list(source_, trace_); });
+      offer(format->name, format->recognize, [&] { return format->list(source_, trace_); });
     }
-    if (!listing_) throw CheckpointError(cause_ ? *cause_ : why_unrecognised(*source_));
+    if (!listing_) throw CheckpointError(cause_ ? *cause_ : why_unrecognized(*source_));
     return std::move(*listing_);
   }
 
@@ -76,15 +76,15 @@ class Chain {
 
 Recognition starts_as(const CheckpointSource& source, Content content) {
   if (source.is_folder()) return {false, "it is a folder"};
-  const Content found = recognise(source.head());
+  const Content found = recognize(source.head());
   return {found == content, fmt::format("by its first bytes it is {}", describe(found))};
 }
 
 Listing list_checkpoint(const Source& source, std::span<const CheckpointFormat> user_formats, const Trace& trace) {
   Chain chain(source, trace);
   for (const CheckpointFormat& format : user_formats) {
-    require<ValueError>(format.recognise && format.read, "the format '{}' lacks recognise or read", format.name);
-    chain.offer(format.name, format.recognise, [&] { return as_listing(format.read(*source)); });
+    require<ValueError>(format.recognize && format.read, "the format '{}' lacks recognize or read", format.name);
+    chain.offer(format.name, format.recognize, [&] { return as_listing(format.read(*source)); });
   }
   return chain.finish(kFormats);
 }

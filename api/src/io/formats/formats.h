@@ -13,7 +13,7 @@ namespace oneflow::detail {
 
 struct Format {
   std::string_view name;
-  Recognition (*recognise)(const CheckpointSource& source);
+  Recognition (*recognize)(const CheckpointSource& source);
   Listing (*list)(const Source& source, const Trace& trace);
 };
 

@@ -94,7 +94,7 @@ std::string main_file(const std::filesystem::path& folder) {
   return index;
 }
 
-Recognition recognise_folder(const CheckpointSource& source) {
+Recognition recognize_folder(const CheckpointSource& source) {
   if (!source.is_folder()) return {false, "it is not a folder"};
   return {!main_file(source.path()).empty(), "it has no index, model.safetensors or pytorch_model.bin"};
 }
@@ -114,6 +114,6 @@ Listing list_folder(const Source& source, const Trace& trace) {
 
 const Format kShardIndex = {
     "shard index", [](const CheckpointSource& source) { return starts_as(source, Content::json); }, list_index};
-const Format kModelFolder = {"model folder", recognise_folder, list_folder};
+const Format kModelFolder = {"model folder", recognize_folder, list_folder};
 
 }  // namespace oneflow::detail

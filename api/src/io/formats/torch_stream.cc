@@ -16,9 +16,9 @@ using pickle::Value;
 constexpr std::string_view kMagic = "\x8A\x0A\x6C\xFC\x9C\x46\xF9\x20\x6A\xA8\x50\x19";  // With its opcode and length.
 constexpr int64_t kVersion = 1001;
 
-Recognition recognise_stream(const CheckpointSource& source) {
+Recognition recognize_stream(const CheckpointSource& source) {
   Recognition is_pickle = starts_as(source, Content::pickle);
-  if (!is_pickle.recognised) return is_pickle;
+  if (!is_pickle.recognized) return is_pickle;
   // It follows the protocol's number, and from protocol 4 a frame's length.
   const size_t position = source.head().find(kMagic);
   return {position == 2 || position == 11, "its first pickle is not PyTorch's magic number"};
@@ -63,6 +63,6 @@ Listing list(const Source& source, const Trace& /*trace*/) {
 
 }  // namespace
 
-const Format kTorchStream = {"torch.save stream", recognise_stream, list};
+const Format kTorchStream = {"torch.save stream", recognize_stream, list};
 
 }  // namespace oneflow::detail

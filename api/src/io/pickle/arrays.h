@@ -11,7 +11,7 @@ namespace oneflow::detail::pickle {
 /// A tuple of integers. Nothing if there are more than a tensor can have dims.
 std::optional<Shape> as_shape(const Value& sizes);
 
-/// Recognises numpy's arrays and scalars, whose data is inside the pickle. Those of other dtypes than ours, such as a
+/// Recognizes numpy's arrays and scalars, whose data is inside the pickle. Those of other dtypes than ours, such as a
 /// random generator's uint32 array, count as unknown objects. Throws CheckpointError for a malformed one.
 class Arrays {
  public:

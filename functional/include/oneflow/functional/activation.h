@@ -8,7 +8,7 @@
 
 namespace oneflow {
 
-enum class GeluApproximation : uint8_t { none, tanh };
+enum class GeluApproximation : uint8_t { none, tanh };  ///< The exact gelu, or its approximation by tanh.
 
 /// x times the normal distribution function of x. GPT-2 uses the tanh form.
 ONEFLOW_API Tensor gelu(const Tensor& x, GeluApproximation approximate = GeluApproximation::none);

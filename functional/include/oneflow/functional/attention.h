@@ -6,6 +6,7 @@
 
 namespace oneflow {
 
+/// Options of scaled_dot_product_attention.
 struct AttentionOptions {
   /// Expands to (..., L, S). A bool one is true where a query may attend; a floating-point one is added to the scores.
   Tensor attn_mask = {};

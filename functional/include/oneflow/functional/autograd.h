@@ -78,6 +78,7 @@ ONEFLOW_API std::vector<Tensor> apply(std::unique_ptr<Function> function, const 
 
 template <class F>
   requires std::is_base_of_v<Function, F>
+/// The same, for a function given by value.
 std::vector<Tensor> apply(F function, const std::vector<Tensor>& inputs) {
   return autograd::apply(std::make_unique<F>(std::move(function)), inputs);
 }

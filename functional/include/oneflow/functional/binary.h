@@ -11,7 +11,7 @@ namespace oneflow {
 ONEFLOW_API Tensor add(Operand a, Operand b, Scalar alpha = 1);
 /// a - alpha * b. Throws DTypeError for a bool operand.
 ONEFLOW_API Tensor sub(Operand a, Operand b, Scalar alpha = 1);
-ONEFLOW_API Tensor mul(Operand a, Operand b);
+ONEFLOW_API Tensor mul(Operand a, Operand b);  ///< a * b.
 /// True division: integers give float32.
 ONEFLOW_API Tensor div(Operand a, Operand b);
 /// Rounds the quotient down. This and the next two throw ValueError for an integer divisor of 0.
@@ -24,29 +24,29 @@ ONEFLOW_API Tensor fmod(Operand a, Operand b);
 ONEFLOW_API Tensor pow(Operand a, Operand b);
 /// NaN if either is. A tie shares the gradient equally.
 ONEFLOW_API Tensor maximum(Operand a, Operand b);
-ONEFLOW_API Tensor minimum(Operand a, Operand b);
+ONEFLOW_API Tensor minimum(Operand a, Operand b);  ///< Likewise.
 /// The angle of the point with y = `a` and x = `b`.
 ONEFLOW_API Tensor atan2(Operand a, Operand b);
 
 // Comparisons give bool. An integer out of the other operand's range keeps its value.
-ONEFLOW_API Tensor eq(Operand a, Operand b);
-ONEFLOW_API Tensor ne(Operand a, Operand b);
-ONEFLOW_API Tensor lt(Operand a, Operand b);
-ONEFLOW_API Tensor le(Operand a, Operand b);
-ONEFLOW_API Tensor gt(Operand a, Operand b);
-ONEFLOW_API Tensor ge(Operand a, Operand b);
+ONEFLOW_API Tensor eq(Operand a, Operand b);  ///< a == b.
+ONEFLOW_API Tensor ne(Operand a, Operand b);  ///< a != b.
+ONEFLOW_API Tensor lt(Operand a, Operand b);  ///< a < b.
+ONEFLOW_API Tensor le(Operand a, Operand b);  ///< a <= b.
+ONEFLOW_API Tensor gt(Operand a, Operand b);  ///< a > b.
+ONEFLOW_API Tensor ge(Operand a, Operand b);  ///< a >= b.
 
 // These take any dtype, with nonzero as true, and give bool.
-ONEFLOW_API Tensor logical_and(Operand a, Operand b);
-ONEFLOW_API Tensor logical_or(Operand a, Operand b);
-ONEFLOW_API Tensor logical_xor(Operand a, Operand b);
+ONEFLOW_API Tensor logical_and(Operand a, Operand b);  ///< Whether both are true.
+ONEFLOW_API Tensor logical_or(Operand a, Operand b);   ///< Whether either is.
+ONEFLOW_API Tensor logical_xor(Operand a, Operand b);  ///< Whether exactly one is.
 
 // These take integers, and but for the shifts, bools.
-ONEFLOW_API Tensor bitwise_and(Operand a, Operand b);
-ONEFLOW_API Tensor bitwise_or(Operand a, Operand b);
-ONEFLOW_API Tensor bitwise_xor(Operand a, Operand b);
-ONEFLOW_API Tensor bitwise_left_shift(Operand a, Operand b);
-ONEFLOW_API Tensor bitwise_right_shift(Operand a, Operand b);
+ONEFLOW_API Tensor bitwise_and(Operand a, Operand b);          ///< a & b.
+ONEFLOW_API Tensor bitwise_or(Operand a, Operand b);           ///< a or b, bit by bit.
+ONEFLOW_API Tensor bitwise_xor(Operand a, Operand b);          ///< a ^ b.
+ONEFLOW_API Tensor bitwise_left_shift(Operand a, Operand b);   ///< a << b.
+ONEFLOW_API Tensor bitwise_right_shift(Operand a, Operand b);  ///< a >> b, which keeps the sign.
 
 /// `a` where the bool `condition` is true, else `b`.
 ONEFLOW_API Tensor where(const Tensor& condition, Operand a, Operand b);
@@ -54,6 +54,7 @@ ONEFLOW_API Tensor where(const Tensor& condition, Operand a, Operand b);
 /// Whether the shapes and all values are equal.
 ONEFLOW_API bool equal(const Tensor& a, const Tensor& b);
 
+/// Options of allclose.
 struct CloseOptions {
   double rtol = 1e-5;
   double atol = 1e-8;
@@ -63,6 +64,7 @@ struct CloseOptions {
 /// Whether |a - b| <= atol + rtol * |b| everywhere.
 ONEFLOW_API bool allclose(const Tensor& a, const Tensor& b, const CloseOptions& options = {});
 
+/// The operators are the functions above, as in Python: `/` is div, and `%` is remainder.
 inline Tensor operator+(Operand a, Operand b) { return add(a, b); }
 inline Tensor operator-(Operand a, Operand b) { return sub(a, b); }
 inline Tensor operator*(Operand a, Operand b) { return mul(a, b); }
@@ -80,6 +82,7 @@ inline Tensor operator<=(Operand a, Operand b) { return le(a, b); }
 inline Tensor operator>(Operand a, Operand b) { return gt(a, b); }
 inline Tensor operator>=(Operand a, Operand b) { return ge(a, b); }
 
+/// These work in place.
 inline const Tensor& operator+=(const Tensor& a, Operand b) { return a.add_(b); }
 inline const Tensor& operator-=(const Tensor& a, Operand b) { return a.sub_(b); }
 inline const Tensor& operator*=(const Tensor& a, Operand b) { return a.mul_(b); }

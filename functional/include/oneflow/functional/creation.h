@@ -11,6 +11,7 @@
 
 namespace oneflow {
 
+/// Options of the functions that make a tensor.
 struct TensorOptions {
   std::optional<DType> dtype = {};    ///< float32, unless the function says otherwise.
   std::optional<Device> device = {};  ///< The CPU, or for the *_like functions the model's device.
@@ -49,6 +50,7 @@ Tensor tensor(const std::vector<T>& values, const TensorOptions& options = {}) {
   }
 }
 
+/// Options of from_blob.
 struct BlobOptions {
   Strides strides = {};                   ///< In elements; row-major if empty.
   std::function<void()> on_release = {};  ///< Called once no tensor uses the memory, unless from_blob threw.
@@ -58,6 +60,7 @@ struct BlobOptions {
 /// Throws ValueError for a null or misaligned pointer, a negative stride, or bools that are not 0 or 1.
 ONEFLOW_API Tensor from_blob(void* data, DType dtype, const Shape& shape, const BlobOptions& options = {});
 
+/// The same, with the dtype of `T`.
 template <class T>
 Tensor from_blob(T* data, const Shape& shape, const BlobOptions& options = {}) {
   return from_blob(data, dtype_of<T>, shape, options);
@@ -65,23 +68,24 @@ Tensor from_blob(T* data, const Shape& shape, const BlobOptions& options = {}) {
 
 /// Uninitialised.
 ONEFLOW_API Tensor empty(const Shape& shape, const TensorOptions& options = {});
-ONEFLOW_API Tensor zeros(const Shape& shape, const TensorOptions& options = {});
-ONEFLOW_API Tensor ones(const Shape& shape, const TensorOptions& options = {});
+ONEFLOW_API Tensor zeros(const Shape& shape, const TensorOptions& options = {});  ///< Filled with 0.
+ONEFLOW_API Tensor ones(const Shape& shape, const TensorOptions& options = {});   ///< Filled with 1.
 /// bool, int64 or float32 by the kind of `value`. Throws ValueError if the dtype cannot hold it.
 ONEFLOW_API Tensor full(const Shape& shape, Scalar value, const TensorOptions& options = {});
 
 // With the shape, dtype, device or layout, and order in memory of `model`.
-ONEFLOW_API Tensor empty_like(const Tensor& model, const TensorOptions& options = {});
-ONEFLOW_API Tensor zeros_like(const Tensor& model, const TensorOptions& options = {});
-ONEFLOW_API Tensor ones_like(const Tensor& model, const TensorOptions& options = {});
+ONEFLOW_API Tensor empty_like(const Tensor& model, const TensorOptions& options = {});  ///< Uninitialised.
+ONEFLOW_API Tensor zeros_like(const Tensor& model, const TensorOptions& options = {});  ///< Filled with 0.
+ONEFLOW_API Tensor ones_like(const Tensor& model, const TensorOptions& options = {});   ///< Filled with 1.
+/// Filled with `value`.
 ONEFLOW_API Tensor full_like(const Tensor& model, Scalar value, const TensorOptions& options = {});
-ONEFLOW_API Tensor rand_like(const Tensor& model, const TensorOptions& options = {});
-ONEFLOW_API Tensor randn_like(const Tensor& model, const TensorOptions& options = {});
+ONEFLOW_API Tensor rand_like(const Tensor& model, const TensorOptions& options = {});   ///< Uniform on [0, 1).
+ONEFLOW_API Tensor randn_like(const Tensor& model, const TensorOptions& options = {});  ///< Standard normal.
 
 /// From `start` up to but without `end`; int64 if all arguments are integers.
 ONEFLOW_API Tensor arange(Scalar start, Scalar end, Scalar step, const TensorOptions& options = {});
-ONEFLOW_API Tensor arange(Scalar start, Scalar end, const TensorOptions& options = {});
-ONEFLOW_API Tensor arange(Scalar end, const TensorOptions& options = {});
+ONEFLOW_API Tensor arange(Scalar start, Scalar end, const TensorOptions& options = {});  ///< In steps of 1.
+ONEFLOW_API Tensor arange(Scalar end, const TensorOptions& options = {});                ///< From 0, in steps of 1.
 /// `steps` evenly spaced values, with both ends.
 ONEFLOW_API Tensor linspace(double start, double end, int64_t steps, const TensorOptions& options = {});
 /// The identity matrix.

@@ -8,6 +8,7 @@
 
 namespace oneflow {
 
+/// Options of distribute.
 struct DistributeOptions {
   std::optional<int> source = {};  ///< Any rank of the world; the placement's first by default.
 };

@@ -9,6 +9,7 @@ namespace oneflow {
 class HookHandle {
  public:
   HookHandle() = default;
+  /// For code that keeps hooks of its own.
   explicit HookHandle(std::function<void()> remove) : remove_(std::move(remove)) {}
 
   /// Does nothing if the hook, or what it was on, is already gone.

@@ -35,8 +35,10 @@ ONEFLOW_API Tensor index_select(const Tensor& x, int64_t dim, const Tensor& inde
 /// The rows of `weight` that `indices` name. The row `padding_idx` gets no gradient. Throws IndexError likewise.
 ONEFLOW_API Tensor embedding(const Tensor& indices, const Tensor& weight, std::optional<int64_t> padding_idx = {});
 
+/// What pad adds: a number, a mirror image, the edge, or the far side.
 enum class PadMode : uint8_t { constant, reflect, replicate, circular };
 
+/// Options of pad.
 struct PadOptions {
   PadMode mode = PadMode::constant;
   Scalar value = 0;  ///< For the constant mode.

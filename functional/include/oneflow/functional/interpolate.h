@@ -10,6 +10,7 @@ namespace oneflow {
 /// `linear` is for (N, C, L), and `bilinear` and `bicubic` for (N, C, H, W).
 enum class InterpolateMode : uint8_t { nearest, linear, bilinear, bicubic };
 
+/// Options of interpolate and nn::Upsample.
 struct InterpolateOptions {
   Shape size = {};                        ///< For each spatial dim, or one for all. Give this or the next.
   std::vector<double> scale_factor = {};  ///< Likewise. The sizes are rounded down.

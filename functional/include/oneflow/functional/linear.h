@@ -20,6 +20,7 @@ ONEFLOW_API Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& b
 /// multiplied from left to right. Throws ValueError for a bad equation, and ShapeError for operands that do not fit it.
 ONEFLOW_API Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
 
+/// Options of conv2d.
 struct Conv2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -32,6 +33,7 @@ struct Conv2dOptions {
 ONEFLOW_API Tensor conv2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},
                           const Conv2dOptions& options = {});
 
+/// Options of conv1d.
 struct Conv1dOptions {
   int64_t stride = 1;
   int64_t padding = 0;
@@ -53,8 +55,8 @@ struct ConvTransposeOptions {
   Size dilation = 1;
 };
 
-using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;
-using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;
+using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;  ///< For one spatial dim.
+using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;   ///< For two.
 
 /// The transpose of conv2d, with `weight` (C, K / groups, R, S) and `bias` (K).
 ONEFLOW_API Tensor conv_transpose2d(const Tensor& x, const Tensor& weight, const Tensor& bias = {},

@@ -10,10 +10,12 @@ namespace oneflow {
 
 /// Probabilities along `dim`. Throws DTypeError unless `x` is floating-point.
 ONEFLOW_API Tensor softmax(const Tensor& x, int64_t dim);
-ONEFLOW_API Tensor log_softmax(const Tensor& x, int64_t dim);
+ONEFLOW_API Tensor log_softmax(const Tensor& x, int64_t dim);  ///< Their logarithms.
 
+/// Whether a loss is given for each sample, or as their mean or sum.
 enum class Reduction : uint8_t { none, mean, sum };
 
+/// Options of cross_entropy.
 struct CrossEntropyOptions {
   Tensor weight = {};           ///< One for each class. With labels, the mean divides by their total weight.
   int64_t ignore_index = -100;  ///< Samples with this label count for nothing.
@@ -33,6 +35,7 @@ ONEFLOW_API Tensor mse_loss(const Tensor& x, const Tensor& target, Reduction red
 /// |x - target|.
 ONEFLOW_API Tensor l1_loss(const Tensor& x, const Tensor& target, Reduction reduction = Reduction::mean);
 
+/// Options of binary_cross_entropy.
 struct BinaryCrossEntropyOptions {
   Tensor weight = {};  ///< Expands to the input's shape.
   Reduction reduction = Reduction::mean;
@@ -42,6 +45,7 @@ struct BinaryCrossEntropyOptions {
 ONEFLOW_API Tensor binary_cross_entropy(const Tensor& probabilities, const Tensor& target,
                                         const BinaryCrossEntropyOptions& options = {});
 
+/// Options of binary_cross_entropy_with_logits.
 struct LogitLossOptions {
   Tensor weight = {};  ///< Expands to the input's shape.
   Reduction reduction = Reduction::mean;

@@ -7,6 +7,7 @@
 
 namespace oneflow {
 
+/// Options of batch_norm.
 struct BatchNormOptions {
   bool training = false;  ///< Uses the batch's statistics, and moves the running ones toward them.
   double momentum = 0.1;  ///< The batch's weight in that update.

@@ -14,6 +14,7 @@ struct PoolStride : std::optional<Size2d> {
   PoolStride(int64_t rows, int64_t columns) : optional(Size2d(rows, columns)) {}
 };
 
+/// Options of max_pool2d and nn::MaxPool2d.
 struct MaxPool2dOptions {
   PoolStride stride = {};  ///< The kernel size by default.
   Size2d padding = 0;      ///< At most half the kernel size.
@@ -24,6 +25,7 @@ struct MaxPool2dOptions {
 /// The largest value of each window. NaN wins, and the first of a tie gets the gradient.
 ONEFLOW_API Tensor max_pool2d(const Tensor& x, Size2d kernel_size, const MaxPool2dOptions& options = {});
 
+/// Options of avg_pool2d and nn::AvgPool2d.
 struct AvgPool2dOptions {
   PoolStride stride = {};         ///< The kernel size by default.
   Size2d padding = 0;             ///< At most half the kernel size.
@@ -31,10 +33,11 @@ struct AvgPool2dOptions {
   bool count_include_pad = true;  ///< Counts the padding as zeros.
 };
 
+/// The mean of each window.
 ONEFLOW_API Tensor avg_pool2d(const Tensor& x, Size2d kernel_size, const AvgPool2dOptions& options = {});
 
 // These choose the windows that give `output_size`.
-ONEFLOW_API Tensor adaptive_max_pool2d(const Tensor& x, Size2d output_size);
-ONEFLOW_API Tensor adaptive_avg_pool2d(const Tensor& x, Size2d output_size);
+ONEFLOW_API Tensor adaptive_max_pool2d(const Tensor& x, Size2d output_size);  ///< The largest value of each.
+ONEFLOW_API Tensor adaptive_avg_pool2d(const Tensor& x, Size2d output_size);  ///< The mean of each.
 
 }  // namespace oneflow

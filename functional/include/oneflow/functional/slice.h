@@ -12,8 +12,8 @@ struct Slice {
   int64_t step = 1;
 };
 
-struct Ellipsis {};
-struct NewAxis {};
+struct Ellipsis {};  ///< The type of ellipsis.
+struct NewAxis {};   ///< The type of new_axis.
 
 /// In Tensor::index, stands for all the dims that the other entries leave.
 inline constexpr Ellipsis ellipsis;

@@ -8,6 +8,7 @@
 
 namespace oneflow {
 
+/// The values in order along `dim`, and where each came from.
 ONEFLOW_API ValuesAndIndices sort(const Tensor& x, int64_t dim = -1, bool descending = false);
 /// The int64 indices of sort.
 ONEFLOW_API Tensor argsort(const Tensor& x, int64_t dim = -1, bool descending = false);

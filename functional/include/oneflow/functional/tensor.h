@@ -49,16 +49,19 @@ class Operand {
 /// An order of elements in memory. With channels_last, dim 1 varies fastest; shapes read N, C, H, W either way.
 enum class MemoryFormat : uint8_t { contiguous, channels_last };
 
+/// Options of Tensor::to and Tensor::copy_.
 struct CopyOptions {
   /// Lets a copy between a GPU and pinned memory still be under way on return. Wait for its stream before touching
   /// that.
   bool non_blocking = false;
 };
 
+/// Options of Tensor::to_global.
 struct ToGlobalOptions {
   bool check_replicas = true;  ///< Compares local tensors that are declared broadcast, by a hash of their bits.
 };
 
+/// Options of Tensor::to_local and Tensor::full_tensor.
 struct ToLocalOptions {
   /// How the ranks' local gradients make the global one. By default as their shards do, with broadcast for a partial
   /// sum, and backward checks that replicas agree. If each rank uses a broadcast tensor on its own data, give
@@ -66,6 +69,7 @@ struct ToLocalOptions {
   SbpList grad_sbp = {};
 };
 
+/// Options of Tensor::backward.
 struct BackwardOptions {
   bool retain_graph = false;  ///< Keeps the saved tensors, so that backward can run through them again.
 };
@@ -81,19 +85,21 @@ class ONEFLOW_API Tensor {
   Tensor& operator=(const Tensor&) & = default;
   Tensor& operator=(Tensor&&) & noexcept = default;
 
+  /// False for a default-constructed one.
   bool defined() const { return static_cast<bool>(impl_); }
   /// Whether both handles refer to one tensor.
   bool is_same(const Tensor& other) const { return impl_ == other.impl_; }
 
-  Shape shape() const;
-  Strides strides() const;
-  int64_t dim() const;
+  Shape shape() const;      ///< The size of each dim.
+  Strides strides() const;  ///< In elements, and never negative.
+  int64_t dim() const;      ///< The number of dims.
   /// Throws IndexError for a dim out of range.
   int64_t size(int64_t dim) const;
-  int64_t numel() const;
-  DType dtype() const;
-  Device device() const;
-  bool is_pinned() const;
+  int64_t numel() const;   ///< The number of elements.
+  DType dtype() const;     ///< Their type.
+  Device device() const;   ///< Where they are.
+  bool is_pinned() const;  ///< Whether they are in the memory that pin_memory gives.
+  /// Whether the elements lie in that order, with no gaps.
   bool is_contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
 
   // Reading values. `T` is an element type, to which the values are cast.
@@ -113,8 +119,14 @@ class ONEFLOW_API Tensor {
       const std::vector<uint8_t> bytes = to(bool_).to_vector<uint8_t>();
       return {bytes.begin(), bytes.end()};
     } else {
-      std::vector<T> values(static_cast<size_t>(numel()));
-      read(values.data(), dtype_of<T>, numel());
+      const int64_t count = numel();
+      std::vector<T> values;
+      try {
+        values.resize(static_cast<size_t>(count));
+      } catch (const std::exception&) {
+        throw OutOfMemoryError("to_vector: cannot allocate " + std::to_string(count) + " elements on cpu");
+      }
+      read(values.data(), dtype_of<T>, count);
       return values;
     }
   }
@@ -131,9 +143,10 @@ class ONEFLOW_API Tensor {
 
   /// Floats are truncated toward zero for an integer type; those out of its range saturate, and NaN becomes 0.
   Tensor to(DType dtype) const;
-  Tensor to(Device device, CopyOptions options = {}) const;
+  Tensor to(Device device, CopyOptions options = {}) const;  ///< On another device.
   /// In host memory that a GPU copies from and to by itself. The copy has no history.
   Tensor pin_memory() const;
+  /// With its elements in that order.
   Tensor contiguous(MemoryFormat format = MemoryFormat::contiguous) const;
   /// A dense copy that keeps the order of dims in memory.
   Tensor clone() const;
@@ -148,20 +161,21 @@ class ONEFLOW_API Tensor {
   Tensor flatten(int64_t start_dim = 0, int64_t end_dim = -1) const;
   /// Drops those of `dims` that have size 1; all such dims if `dims` is empty.
   Tensor squeeze(const Dims& dims = {}) const;
-  Tensor unsqueeze(int64_t dim) const;
-  Tensor permute(const Dims& order) const;
-  Tensor transpose(int64_t dim0, int64_t dim1) const;
+  Tensor unsqueeze(int64_t dim) const;                 ///< Adds a dim of size 1.
+  Tensor permute(const Dims& order) const;             ///< Dim i of the result is dim `order[i]`.
+  Tensor transpose(int64_t dim0, int64_t dim1) const;  ///< Swaps two dims.
   /// Transposes a matrix. Throws ShapeError for more than 2 dims.
   Tensor t() const;
   /// Repeats dims of size 1 and adds leading ones, without copying. -1 keeps a size.
   Tensor expand(const Shape& shape) const;
   /// Picks one position of `dim`, and drops the dim. Throws IndexError.
   Tensor select(int64_t dim, int64_t index) const;
-  Tensor slice(int64_t dim, const Slice& range) const;
+  Tensor slice(int64_t dim, const Slice& range) const;  ///< Keeps that range of `dim`.
   /// `length` positions from `start`. Unlike slice, it throws IndexError if they are not all there.
   Tensor narrow(int64_t dim, int64_t start, int64_t length) const;
   /// Python's x[0, 1:3, ..., None] is x.index({0, Slice{1, 3}, ellipsis, new_axis}).
   Tensor index(std::initializer_list<Index> indices) const;
+  /// The brackets are select and slice on dim 0, and index.
   Tensor operator[](int64_t index) const { return select(0, index); }
   Tensor operator[](const Slice& range) const { return slice(0, range); }
   Tensor operator[](std::initializer_list<Index> indices) const { return index(indices); }
@@ -180,10 +194,13 @@ class ONEFLOW_API Tensor {
   const Tensor& copy_(const Tensor& source, CopyOptions options = {}) const;
   /// Throws ValueError if the dtype cannot hold `value`.
   const Tensor& fill_(Scalar value) const;
+  /// Fills it with 0.
   const Tensor& zero_() const { return fill_(0); }
+  /// Fills it with random numbers from [low, high).
   const Tensor& uniform_(double low = 0, double high = 1) const;
-  const Tensor& normal_(double mean = 0, double std = 1) const;
+  const Tensor& normal_(double mean = 0, double std = 1) const;  ///< Fills it with normal random numbers.
 
+  /// Each of the rest writes the function of that name, applied to this tensor, over it.
   const Tensor& add_(Operand other, Scalar alpha = 1) const;
   const Tensor& sub_(Operand other, Scalar alpha = 1) const;
   const Tensor& mul_(Operand other) const;
@@ -222,7 +239,7 @@ class ONEFLOW_API Tensor {
   // Global tensors, which are spread over ranks. Their shape and values are those of the whole. Reading values is
   // collective over the placement, and throws PlacementError outside it. All of these are differentiable.
 
-  bool is_global() const;
+  bool is_global() const;  ///< Whether it is spread over ranks.
   /// Undefined for a local tensor.
   Placement placement() const;
   /// One for each axis of the placement; none for a local tensor.
@@ -242,7 +259,7 @@ class ONEFLOW_API Tensor {
 
   // Autograd.
 
-  bool requires_grad() const;
+  bool requires_grad() const;  ///< Whether backward works out its gradient.
   /// Throws DTypeError unless the tensor is floating-point, and AutogradError for turning it off on a non-leaf.
   const Tensor& requires_grad_(bool requires_grad = true) const;
   /// Whether no recorded op made this tensor.
@@ -307,6 +324,6 @@ class IndexedCopy : public Tensor {
 /// The values as PyTorch prints them; a tensor of over 1,000 elements shows only its edges. A global tensor shows its
 /// layout and this rank's shard, so one rank may print it alone.
 ONEFLOW_API std::string to_string(const Tensor& tensor);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);  ///< Prints to_string.
 
 }  // namespace oneflow

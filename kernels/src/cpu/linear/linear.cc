@@ -47,9 +47,9 @@ LocalTensor batched(LocalTensor matrix) {
   return matrix;
 }
 
-// oneDNN adds up a long depth in one chain, whose rounding grows with it. This cuts it as our own kernels do.
+// For CPUs without AVX2. oneDNN adds up a long depth in one chain, whose rounding grows with its length.
 void onednn_matmul_in_blocks(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
-  static constexpr int64_t kDepth = 256;
+  static constexpr int64_t kDepth = 64;
   const auto block = [](LocalTensor x, int dim, int64_t first) {
     x.offset += first * x.strides[dim];
     x.shape[dim] = std::min(x.shape[dim] - first, kDepth);

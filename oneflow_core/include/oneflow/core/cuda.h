@@ -20,8 +20,10 @@ namespace oneflow::cuda {
 
 /// How many GPUs can be used: 0 without the back end, NVIDIA's libraries or the driver.
 ONEFLOW_API int device_count();
+/// Whether there is at least one.
 inline bool is_available() { return device_count() > 0; }
 
+/// What kind of GPU a device is.
 struct DeviceProperties {
   std::string name;
   int major = 0;  ///< The compute capability is major.minor.
@@ -30,7 +32,7 @@ struct DeviceProperties {
   size_t total_memory = 0;  ///< In bytes.
 };
 
-ONEFLOW_API DeviceProperties device_properties(Device device = "cuda");
+ONEFLOW_API DeviceProperties device_properties(Device device = "cuda");  ///< Asks the driver.
 
 /// One line of `oneflow doctor`.
 struct Finding {
@@ -52,8 +54,8 @@ struct MathOptions {
   bool benchmark = false;        ///< Times cuDNN's algorithms on each new shape, and does not go by its heuristic.
 };
 
-ONEFLOW_API MathOptions math_options();
-ONEFLOW_API void set_math_options(const MathOptions& options);
+ONEFLOW_API MathOptions math_options();                         ///< Those in force.
+ONEFLOW_API void set_math_options(const MathOptions& options);  ///< For ops queued from now on.
 
 class Event;
 
@@ -66,7 +68,7 @@ class ONEFLOW_API Stream {
   /// The one on which the calling thread queues ops. Outside a StreamGuard all threads share one.
   static Stream current(Device device = "cuda");
 
-  Device device() const;
+  Device device() const;  ///< Its GPU.
   /// The cudaStream_t, for kernels of one's own.
   void* native_handle() const;
 
@@ -92,7 +94,7 @@ class ONEFLOW_API Event {
  public:
   /// Whether the GPU has passed it.
   bool query() const;
-  void synchronize() const;
+  void synchronize() const;  ///< Waits until it has.
   /// Waits for both events, and gives the GPU's time from this one to `end`. They must be of one GPU.
   double elapsed_ms(const Event& end) const;
 
@@ -116,6 +118,7 @@ class ONEFLOW_API StreamGuard {
   Stream previous_;
 };
 
+/// Options of Graph.
 struct GraphOptions {
   Device device = "cuda";
   int eager_runs = 1;  ///< Runs before the capture, in which optimiser state and cuDNN's choices come to exist.
@@ -127,6 +130,7 @@ struct GraphOptions {
 /// host code of the step runs again, so give it new data by copy_ into the tensors that it reads.
 class ONEFLOW_API Graph {
  public:
+  /// Keeps `step`, and runs nothing yet.
   explicit Graph(std::function<void()> step, const GraphOptions& options = {});
   Graph(Graph&&) noexcept;
   Graph& operator=(Graph&&) noexcept;
@@ -135,6 +139,7 @@ class ONEFLOW_API Graph {
   /// Takes exactly one step, on the current stream: eagerly at first, then by replay. Throws RuntimeError for a step
   /// that cannot be replayed, such as one that reads a value.
   void run();
+  /// Whether run() now replays.
   bool is_captured() const { return graph_ != nullptr; }
 
  private:

@@ -9,7 +9,7 @@
 
 namespace oneflow {
 
-enum class DeviceType : uint8_t { cpu, cuda };
+enum class DeviceType : uint8_t { cpu, cuda };  ///< A kind of device.
 
 /// Where a tensor's data lives. Naming a device does not touch it: an unusable one throws DeviceError on first use.
 class ONEFLOW_API Device {
@@ -24,7 +24,9 @@ class ONEFLOW_API Device {
   /// Throws DeviceError for an index that no such device can have.
   Device(DeviceType type, int index);
 
+  /// Its kind.
   constexpr DeviceType type() const { return type_; }
+  /// Which GPU; 0 for the CPU.
   constexpr int index() const { return index_; }
   constexpr bool is_cpu() const { return type_ == DeviceType::cpu; }
   constexpr bool is_cuda() const { return type_ == DeviceType::cuda; }
@@ -37,6 +39,6 @@ class ONEFLOW_API Device {
 
 /// "cpu" or "cuda:N".
 ONEFLOW_API std::string to_string(Device device);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, Device device);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, Device device);  ///< Prints to_string.
 
 }  // namespace oneflow

@@ -14,7 +14,7 @@ namespace oneflow {
 /// The type of a tensor's elements.
 enum class DType : uint8_t { bool_, uint8, int8, int16, int32, int64, float16, bfloat16, float32, float64 };
 
-inline constexpr DType bool_ = DType::bool_;
+inline constexpr DType bool_ = DType::bool_;  ///< Each DType under its bare name, as in `flow::float32`.
 inline constexpr DType uint8 = DType::uint8;
 inline constexpr DType int8 = DType::int8;
 inline constexpr DType int16 = DType::int16;
@@ -69,6 +69,6 @@ inline constexpr DType dtype_of = [] {
 
 /// PyTorch's name for the type, such as "float32" or "bool".
 ONEFLOW_API std::string to_string(DType dtype);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, DType dtype);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, DType dtype);  ///< Prints to_string.
 
 }  // namespace oneflow

@@ -13,7 +13,7 @@ struct MemoryStats {
   size_t reserved_bytes = 0;        ///< Allocated, or kept for reuse.
 };
 
-ONEFLOW_API MemoryStats memory_stats(Device device = {});
+ONEFLOW_API MemoryStats memory_stats(Device device = {});  ///< Of the CPU by default.
 
 /// Starts the peak again from what is allocated now.
 ONEFLOW_API void reset_peak_memory_stats(Device device = {});

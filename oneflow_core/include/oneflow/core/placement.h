@@ -55,6 +55,7 @@ class ONEFLOW_API Placement {
 
   /// False for a default-constructed one.
   bool defined() const { return !data_->ranks.empty(); }
+  /// The kind of device on each rank.
   DeviceType device_type() const { return data_->device; }
   /// The number of ranks along each axis.
   const Shape& grid() const { return data_->grid; }
@@ -62,12 +63,14 @@ class ONEFLOW_API Placement {
   const std::vector<int>& ranks() const { return data_->ranks; }
   /// The number of ranks.
   int size() const { return static_cast<int>(data_->ranks.size()); }
+  /// The highest rank in it.
   int max_rank() const { return static_cast<int>(data_->positions.size()) - 1; }
 
   /// Where `rank` stands in ranks(), or -1.
   int index_of(int rank) const {
     return static_cast<size_t>(rank) < data_->positions.size() ? data_->positions[rank] : -1;
   }
+  /// Whether `rank` is one of them.
   bool contains(int rank) const { return index_of(rank) >= 0; }
 
   /// The same grid on another kind of device.
@@ -89,6 +92,7 @@ class ONEFLOW_API Placement {
 
 /// Such as "cpu[0, 1]" or "cuda[[0, 1], [2, 3]]". A run of five or more ranks is shortened to "0..7".
 ONEFLOW_API std::string to_string(const Placement& placement);
+/// Prints to_string.
 ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Placement& placement);
 
 }  // namespace oneflow

@@ -21,6 +21,7 @@ class ONEFLOW_API Sbp {
     if (dim < 0 || dim >= kMaxDims) throw_bad_dim(dim);
     return Sbp(static_cast<int8_t>(dim));
   }
+  /// The same as sbp::partial_sum.
   static constexpr Sbp partial_sum() { return Sbp(kPartialSum); }
 
   constexpr bool is_split() const { return code_ >= 0; }
@@ -80,6 +81,7 @@ class ONEFLOW_API SbpList {
   const Sbp* begin() const { return axes_; }
   const Sbp* end() const { return axes_ + size_; }
 
+  /// Adds an axis.
   void push_back(Sbp axis) {
     if (size_ == kMaxGridAxes) throw_too_many_axes();
     axes_[size_++] = axis;
@@ -108,7 +110,7 @@ ONEFLOW_API std::string to_string(Sbp sbp);
 ONEFLOW_API std::string to_string(const SbpList& sbp);
 /// Such as "S(0) on cpu[0, 1]".
 ONEFLOW_API std::string to_string(const Layout& layout);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, Sbp sbp);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, Sbp sbp);  ///< These print to_string.
 ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const SbpList& sbp);
 ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Layout& layout);
 

@@ -30,6 +30,7 @@ class Scalar {
 
   /// bool_, int64 or float64.
   constexpr DType dtype() const { return dtype_; }
+  /// Whether it is neither a bool nor an integer.
   constexpr bool is_floating_point() const { return dtype_ == float64; }
 
   /// The value as static_cast converts it.
@@ -44,6 +45,6 @@ class Scalar {
   DType dtype_ = int64;
 };
 
-ONEFLOW_API std::string to_string(const Scalar& scalar);
+ONEFLOW_API std::string to_string(const Scalar& scalar);  ///< The number as text.
 
 }  // namespace oneflow

@@ -29,6 +29,7 @@ class ONEFLOW_API Shape {
   /// `count` copies of `value`.
   static Shape filled(int count, int64_t value);
 
+  /// The number of dims.
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
 
@@ -39,13 +40,14 @@ class ONEFLOW_API Shape {
   const int64_t* begin() const { return values_; }
   const int64_t* end() const { return values_ + size_; }
 
+  /// Adds a last dim.
   void push_back(int64_t value) {
     if (size_ == kMaxDims) throw_too_many_dims();
     values_[size_++] = value;
   }
   /// Puts `value` before position `dim`.
   void insert(int64_t dim, int64_t value);
-  void erase(int64_t dim);
+  void erase(int64_t dim);  ///< Removes that dim.
 
   /// The product of the sizes; 1 for the shape of a 0-dim tensor.
   int64_t numel() const {
@@ -71,7 +73,7 @@ class ONEFLOW_API Shape {
 
 /// Python's spelling of a tuple: "(2, 3)", "(4,)" or "()".
 ONEFLOW_API std::string to_string(const Shape& shape);
-ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+ONEFLOW_API std::ostream& operator<<(std::ostream& stream, const Shape& shape);  ///< Prints to_string.
 
 /// The steps between neighbouring elements along each dim, counted in elements.
 using Strides = Shape;

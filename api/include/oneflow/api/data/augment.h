@@ -9,11 +9,13 @@
 
 namespace oneflow::data {
 
+/// The bounds of a random number.
 struct Range {
   double low;
   double high;
 };
 
+/// Options of random_resized_crop.
 struct RandomCropOptions {
   Range scale = {0.08, 1};           ///< The share of the image's area.
   Range ratio = {3.0 / 4, 4.0 / 3};  ///< Width over height.
@@ -47,6 +49,7 @@ struct RandAugmentOptions {
 ONEFLOW_API Tensor rand_augment(const Tensor& image, Random& random, const RandAugmentOptions& options = {},
                                 const WarpOptions& warp = {Interpolation::bicubic, {128, 128, 128}});
 
+/// Options of random_erasing.
 struct RandomErasingOptions {
   double probability = 0.5;
   Range scale = {0.02, 1.0 / 3};

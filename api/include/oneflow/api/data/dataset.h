@@ -23,7 +23,7 @@ class ONEFLOW_API Dataset {
   Dataset& operator=(Dataset&&) = default;
   virtual ~Dataset() = default;
 
-  virtual int64_t size() const = 0;
+  virtual int64_t size() const = 0;  ///< The number of samples.
   /// Take all randomness from `random`, and runs repeat. Throw IoError for a sample that cannot be read.
   virtual Sample get(int64_t index, Random& random) const = 0;
   /// Writes what get() gives into `slot`, a row of a batch. Override it to save the copy.

@@ -13,7 +13,7 @@ inline constexpr int64_t kMaxIdxBytes = int64_t{16} << 30;
 /// The uint8 array in an IDX file, gzipped or not. Throws an IoError that names the path and the cause.
 ONEFLOW_API Tensor read_idx(const std::filesystem::path& path);
 
-enum class Split : uint8_t { train, test };
+enum class Split : uint8_t { train, test };  ///< Which pair of files to read.
 
 /// MNIST, Fashion-MNIST or another set of grey images in their four IDX files, held in memory. The grey is repeated in
 /// three channels.

@@ -17,6 +17,7 @@ inline constexpr int64_t kMaxImagePixels = 178'956'970;
 /// The most pixels along either side of such an image.
 inline constexpr int64_t kMaxImageSide = 1'000'000;
 
+/// Options of decode_image and read_image.
 struct DecodeOptions {
   bool apply_exif = false;               ///< Turns the image upright as its EXIF orientation says.
   int64_t max_pixels = kMaxImagePixels;  ///< A larger image is refused before it is decoded.

@@ -24,7 +24,7 @@ class ONEFLOW_API ImageDataset : public Dataset {
   Sample get(int64_t index, Random& random) const override;
   void get_into(int64_t index, Random& random, const Sample& slot) const override;
 
-  virtual int64_t label(int64_t index) const = 0;
+  virtual int64_t label(int64_t index) const = 0;  ///< The target, without reading the image.
 
  protected:
   /// Throws ValueError for an option out of range.

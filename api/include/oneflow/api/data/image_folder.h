@@ -10,15 +10,17 @@
 
 namespace oneflow::data {
 
-struct LabelledImage {
+/// A file, and the position of its class.
+struct LabeledImage {
   std::string path;  ///< From the root.
   int64_t label;
 };
 
+/// The files of an ImageFolder.
 struct ImageList {
   std::filesystem::path root;
   std::vector<std::string> classes;
-  std::vector<LabelledImage> images;
+  std::vector<LabeledImage> images;
 };
 
 /// The images under `root`, which has a folder for each class, in torchvision's order. Hidden entries, __MACOSX and
@@ -28,6 +30,7 @@ ONEFLOW_API ImageList list_images(const std::filesystem::path& root);
 /// Image files, read when they are asked for.
 class ONEFLOW_API ImageFolder final : public ImageDataset {
  public:
+  /// Lists `root` as list_images does.
   explicit ImageFolder(const std::filesystem::path& root, Transform transform = {}, const DecodeOptions& decode = {})
       : ImageFolder(list_images(root), std::move(transform), decode) {}
   /// For a list that has been changed, as to hold images out.
@@ -36,8 +39,9 @@ class ONEFLOW_API ImageFolder final : public ImageDataset {
 
   int64_t size() const override { return static_cast<int64_t>(list_.images.size()); }
   int64_t label(int64_t index) const override;
+  /// The names, by label.
   const std::vector<std::string>& classes() const { return list_.classes; }
-  std::filesystem::path path(int64_t index) const;
+  std::filesystem::path path(int64_t index) const;  ///< The file of a sample.
 
  private:
   detail::Pixels read(int64_t index, const std::function<detail::Window(Size2d)>& choose) const override;

@@ -16,6 +16,7 @@ class Prefetcher;
 
 namespace oneflow::data {
 
+/// Options of DataLoader.
 struct DataLoaderOptions {
   int64_t batch_size = 1;  ///< Of each rank.
   bool shuffle = false;
@@ -30,17 +31,20 @@ struct DataLoaderOptions {
   std::optional<int> world_size = {};
 };
 
+/// A sample that could not be read.
 struct SkippedSample {
   int64_t index;
   std::string reason;
 };
 
+/// Samples stacked along a new first dim.
 struct Batch {
   Tensor inputs;
   Tensor targets;
   std::vector<int64_t> indices;  ///< The sample in each row.
   std::vector<SkippedSample> skipped;
 
+  /// The number of rows.
   int64_t size() const { return static_cast<int64_t>(indices.size()); }
 };
 
@@ -66,16 +70,19 @@ class ONEFLOW_API DataLoader {
 
   /// Throws ValueError for an option out of range, and DeviceError for pinning without a GPU.
   explicit DataLoader(std::shared_ptr<const Dataset> dataset, const DataLoaderOptions& options = {});
+  /// The same, taking the dataset over.
   template <std::derived_from<Dataset> D>
   explicit DataLoader(D dataset, const DataLoaderOptions& options = {})
       : DataLoader(std::make_shared<const D>(std::move(dataset)), options) {}
 
   /// The batches in an epoch.
   int64_t size() const;
+  /// The one that it reads.
   const Dataset& dataset() const { return *dataset_; }
 
   /// Starts an epoch, and makes the next call start the one after.
   Iterator begin();
+  /// Past the last batch.
   static Iterator end() { return {}; }
   /// Says where the next begin() starts, to resume a run. Throws ValueError for a position out of range.
   void set_epoch(int64_t epoch, int64_t first_batch = 0);

@@ -15,8 +15,9 @@ class ONEFLOW_API Random {
   double uniform(double low = 0, double high = 1);
   /// On [low, high). Throws ValueError if that is empty.
   int64_t integer(int64_t low, int64_t high);
+  /// True with that probability.
   bool chance(double probability) { return uniform() < probability; }
-  double normal(double mean = 0, double std = 1);
+  double normal(double mean = 0, double std = 1);  ///< From the normal distribution.
   /// Overwrites `count` values with standard normal ones.
   void fill_normal(float* values, int64_t count);
 

@@ -43,7 +43,7 @@ ONEFLOW_API void all_to_all_single(const Tensor& output, const Tensor& input, co
 
 /// Each waits for the other, so two ranks that both send first get a CommError.
 ONEFLOW_API void send(const Tensor& tensor, int dst);
-ONEFLOW_API void recv(const Tensor& tensor, int src);
+ONEFLOW_API void recv(const Tensor& tensor, int src);  ///< Overwrites `tensor` with what `src` sends.
 
 /// Returns once every rank of the group has called it. It does not wait for GPUs.
 ONEFLOW_API void barrier(const Group& group = {});

@@ -8,6 +8,7 @@
 
 namespace oneflow {
 
+/// Options of explain_boxing.
 struct ExplainOptions {
   DType dtype = float32;
   std::optional<int> rank = {};  ///< Lists this rank alone, with every step.

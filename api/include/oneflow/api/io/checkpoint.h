@@ -15,6 +15,7 @@ namespace oneflow {
 /// Sees each tensor before its data is read, and may change its `name`, `dtype` or `skip`.
 using EntryHook = std::function<void(CheckpointEntry& entry)>;
 
+/// Options of load and load_bytes.
 struct LoadOptions {
   /// Keeps only what is under it, and drops it from the names: "state_dict" turns "state_dict.fc.bias" into "fc.bias".
   std::string prefix = {};
@@ -29,7 +30,7 @@ struct LoadOptions {
 };
 
 /// Reads a checkpoint of torch.save, safetensors or OneFlow, or a sharded set by its index or folder. The format is
-/// recognised by content, and nothing in the file is executed. Nested containers give dotted names.
+/// recognized by content, and nothing in the file is executed. Nested containers give dotted names.
 /// Throws a CheckpointError that names the path and the cause. ONEFLOW_DEBUG_CHECKPOINT=1 traces every step.
 ONEFLOW_API StateDict load(const std::filesystem::path& path, const LoadOptions& options = {});
 
@@ -52,6 +53,7 @@ ONEFLOW_API CheckpointSummary inspect_checkpoint(const std::filesystem::path& pa
 /// better than the names as they are. Among equals it is the first that is not a moving average ("ema.").
 ONEFLOW_API std::string find_prefix(const std::vector<std::string>& stored, const std::vector<std::string>& wanted);
 
+/// Options of save.
 struct SaveOptions {
   /// Makes only this rank write. Every rank must call, and returns once the file is on disk. If the state holds a
   /// global tensor, it is 0 by default.

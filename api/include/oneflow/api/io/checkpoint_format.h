@@ -33,6 +33,7 @@ class ONEFLOW_API CheckpointSource {
 
   /// Empty for memory.
   const std::filesystem::path& path() const { return path_; }
+  /// Whether path() is one.
   bool is_folder() const { return is_folder_; }
   /// In bytes; 0 for a folder.
   uint64_t size() const { return size_; }
@@ -56,11 +57,11 @@ class ONEFLOW_API CheckpointSource {
 
 /// Whether a source is in a format. A bool converts to it.
 struct Recognition {
-  bool recognised;
+  bool recognized;
   std::string why_not;  ///< For the trace.
 
-  Recognition(bool is_recognised, std::string reason = "it does not recognise the content")
-      : recognised(is_recognised), why_not(std::move(reason)) {}
+  Recognition(bool is_recognized, std::string reason = "it does not recognize the content")
+      : recognized(is_recognized), why_not(std::move(reason)) {}
 };
 
 /// A tensor that a format has found.
@@ -79,7 +80,7 @@ struct CheckpointContents {
 /// One handler in the chain that load() tries. If `read` throws, the next handlers get their turn.
 struct CheckpointFormat {
   std::string name = {};
-  std::function<Recognition(const CheckpointSource&)> recognise = {};
+  std::function<Recognition(const CheckpointSource&)> recognize = {};
   std::function<CheckpointContents(const CheckpointSource&)> read = {};
 };
 

@@ -34,7 +34,7 @@ using Nesting = std::map<std::string, Container, std::less<>>;
 /// Tensors by name, in the order that they were added, and the numbers and strings that go with them.
 class ONEFLOW_API StateDict {
  public:
-  using Entry = std::pair<std::string, Tensor>;
+  using Entry = std::pair<std::string, Tensor>;  ///< A name and its tensor.
 
   StateDict() = default;
   StateDict(std::initializer_list<Entry> entries);
@@ -45,10 +45,11 @@ class ONEFLOW_API StateDict {
   Tensor& operator[](std::string_view name);
   /// Throws IndexError for an unknown name.
   const Tensor& at(std::string_view name) const;
-  bool contains(std::string_view name) const;
+  bool contains(std::string_view name) const;  ///< Whether a tensor has that name.
   /// Returns whether the name was there.
   bool erase(std::string_view name);
 
+  /// The number of tensors.
   size_t size() const { return entries_.size(); }
   bool empty() const { return entries_.empty(); }
   std::vector<Entry>::const_iterator begin() const { return entries_.begin(); }
@@ -60,11 +61,11 @@ class ONEFLOW_API StateDict {
 
   // One plain value. They throw IndexError for an unknown name, and ValueError for a value of another kind.
 
-  bool flag(std::string_view name) const;
-  int64_t integer(std::string_view name) const;
+  bool flag(std::string_view name) const;        ///< A bool.
+  int64_t integer(std::string_view name) const;  ///< An integer.
   /// Also takes an integer, or a tensor with one element.
   double number(std::string_view name) const;
-  std::string text(std::string_view name) const;
+  std::string text(std::string_view name) const;  ///< A string.
 
   /// Adds all of `part` under "`name`.", as Python's `state[name] = part` does. Throws ValueError if `name` is in use.
   void nest(std::string_view name, const StateDict& part, Container container = Container::dict);

@@ -8,6 +8,7 @@
 
 namespace oneflow::models {
 
+/// Options of ResNet.
 struct ResNetOptions {
   int64_t num_classes = 1000;
   bool zero_init_residual = false;  ///< Starts each block as the identity.
@@ -40,6 +41,7 @@ class ONEFLOW_API ResNet : public nn::Module {
 /// By torchvision's name, "resnet18" to "resnet152". Throws ValueError for any other.
 ONEFLOW_API ResNet resnet(std::string_view name, const ResNetOptions& options = {});
 
+/// Each depth under its own name, with random weights.
 inline ResNet resnet18(const ResNetOptions& options = {}) { return ResNet(18, options); }
 inline ResNet resnet34(const ResNetOptions& options = {}) { return ResNet(34, options); }
 inline ResNet resnet50(const ResNetOptions& options = {}) { return ResNet(50, options); }

@@ -31,11 +31,12 @@ class ONEFLOW_API ViT : public nn::Module {
   /// What `classifier` takes: the class token's last state, (N, width).
   Tensor features(const Tensor& x) { return vit(x); }
 
-  nn::Module& vit;
-  nn::Linear& classifier;
+  nn::Module& vit;         ///< All but the head.
+  nn::Linear& classifier;  ///< The head.
 };
 
-inline ViT vit_base(int64_t num_classes = 1000) { return ViT({.num_classes = num_classes}); }
+/// ViT-Base, made as the ResNets are: `vit_base({.num_classes = 10})`.
+inline ViT vit_base(const ViTOptions& options = {}) { return ViT(options); }
 
 /// What Google's published weights were trained with.
 inline constexpr data::PreprocessOptions kViTPreprocessing = {

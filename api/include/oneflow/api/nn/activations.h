@@ -7,25 +7,16 @@
 
 // Activation functions as modules, for Sequential.
 
-namespace oneflow::nn {
+namespace oneflow::detail {
 
 template <Tensor (*kFunction)(const Tensor&)>
-struct Activation : Module {
+struct ActivationModule : nn::Module {
   Tensor forward(const Tensor& x) override { return kFunction(x); }
 };
 
-using ReLU = Activation<relu>;
-using ReLU6 = Activation<relu6>;
-using Sigmoid = Activation<sigmoid>;
-using Tanh = Activation<tanh>;
-using SiLU = Activation<silu>;
-using Mish = Activation<mish>;
-using Hardsigmoid = Activation<hardsigmoid>;
-using Hardswish = Activation<hardswish>;
-
 /// An activation with one more argument.
 template <class Argument, Tensor (*kFunction)(const Tensor&, Argument)>
-class ActivationWith : public Module {
+class ActivationWith : public nn::Module {
  public:
   explicit ActivationWith(Argument argument) : argument_(argument) {}
   Tensor forward(const Tensor& x) override { return kFunction(x, argument_); }
@@ -34,24 +25,36 @@ class ActivationWith : public Module {
   Argument argument_;
 };
 
-struct GELU : ActivationWith<GeluApproximation, gelu> {
+}  // namespace oneflow::detail
+
+namespace oneflow::nn {
+
+using ReLU = detail::ActivationModule<relu>;                      ///< max(x, 0).
+using ReLU6 = detail::ActivationModule<relu6>;                    ///< x clamped to [0, 6].
+using Sigmoid = detail::ActivationModule<sigmoid>;                ///< 1 / (1 + exp(-x)).
+using Tanh = detail::ActivationModule<tanh>;                      ///< The hyperbolic tangent.
+using SiLU = detail::ActivationModule<silu>;                      ///< x * sigmoid(x).
+using Mish = detail::ActivationModule<mish>;                      ///< x * tanh(softplus(x)).
+using Hardsigmoid = detail::ActivationModule<hardsigmoid>;        ///< relu6(x + 3) / 6.
+using Hardswish = detail::ActivationModule<hardswish>;            ///< x * hardsigmoid(x).
+using Softmax = detail::ActivationWith<int64_t, softmax>;         ///< Along the dim that it is given.
+using LogSoftmax = detail::ActivationWith<int64_t, log_softmax>;  ///< Likewise.
+
+/// gelu as a module.
+struct GELU : detail::ActivationWith<GeluApproximation, gelu> {
   explicit GELU(GeluApproximation approximate = GeluApproximation::none) : ActivationWith(approximate) {}
 };
-
-struct LeakyReLU : ActivationWith<double, leaky_relu> {
+/// leaky_relu as a module.
+struct LeakyReLU : detail::ActivationWith<double, leaky_relu> {
   explicit LeakyReLU(double negative_slope = 0.01) : ActivationWith(negative_slope) {}
 };
-
-struct ELU : ActivationWith<double, elu> {
+/// elu as a module.
+struct ELU : detail::ActivationWith<double, elu> {
   explicit ELU(double alpha = 1) : ActivationWith(alpha) {}
 };
-
-struct Softplus : ActivationWith<double, softplus> {
+/// softplus as a module.
+struct Softplus : detail::ActivationWith<double, softplus> {
   explicit Softplus(double beta = 1) : ActivationWith(beta) {}
 };
-
-// These take the dim.
-using Softmax = ActivationWith<int64_t, softmax>;
-using LogSoftmax = ActivationWith<int64_t, log_softmax>;
 
 }  // namespace oneflow::nn

@@ -15,6 +15,7 @@ struct ModuleDict : Module {};
 /// Modules named by position: "0", "1" and so on.
 class ONEFLOW_API ModuleList : public Module {
  public:
+  /// Walks the modules in order.
   class Iterator {
    public:
     using value_type = Module;
@@ -37,6 +38,7 @@ class ONEFLOW_API ModuleList : public Module {
 
   ModuleList() = default;
 
+  /// Takes the modules over.
   template <ModuleType... Modules>
   explicit ModuleList(Modules... modules) {
     (append(std::move(modules)), ...);
@@ -50,6 +52,7 @@ class ONEFLOW_API ModuleList : public Module {
   /// For a module whose type is chosen at run time.
   Module& append(std::unique_ptr<Module> module) { return add_child(std::to_string(size()), std::move(module), false); }
 
+  /// The number of modules.
   size_t size() const { return child_count(); }
   bool empty() const { return size() == 0; }
   /// Throws IndexError.

@@ -6,20 +6,23 @@
 
 #include "oneflow/api/nn/module.h"
 
-namespace oneflow::detail {
-class Reducer;
-}  // namespace oneflow::detail
-
 namespace oneflow::nn {
 
+/// Options of DistributedDataParallel.
 struct DataParallelOptions {
   int64_t bucket_bytes = int64_t{25} << 20;  ///< Gradients are averaged in batches of about this size.
   bool broadcast_buffers = true;             ///< After backward, all ranks take the first one's buffers.
   Placement ranks = {};                      ///< Those that train together; the whole world by default.
 };
 
+}  // namespace oneflow::nn
+
+namespace oneflow::detail {
+
+class Reducer;
+
 /// The part of DistributedDataParallel that is the same for every type of module.
-class ONEFLOW_API DataParallelBase : public Module {
+class ONEFLOW_API DataParallelBase : public nn::Module {
  public:
   /// While it lives, backward only accumulates each rank's own gradients. The next one outside averages them all.
   class ONEFLOW_API NoSync {
@@ -30,12 +33,13 @@ class ONEFLOW_API DataParallelBase : public Module {
 
    private:
     friend class DataParallelBase;
-    explicit NoSync(std::shared_ptr<detail::Reducer> reducer);
+    explicit NoSync(std::shared_ptr<Reducer> reducer);
 
-    std::shared_ptr<detail::Reducer> reducer_;
+    std::shared_ptr<Reducer> reducer_;
     bool previous_;
   };
 
+  /// Keep the result for as long as gradients are to stay on their rank.
   [[nodiscard]] NoSync no_sync() { return NoSync(reducer_); }
 
  protected:
@@ -51,17 +55,21 @@ class ONEFLOW_API DataParallelBase : public Module {
     uint16_t previous_stream_;
   };
 
-  DataParallelBase(std::unique_ptr<Module> module, const DataParallelOptions& options);
+  DataParallelBase(std::unique_ptr<Module> module, const nn::DataParallelOptions& options);
 
  private:
-  std::shared_ptr<detail::Reducer> reducer_;
+  std::shared_ptr<Reducer> reducer_;
 };
+
+}  // namespace oneflow::detail
+
+namespace oneflow::nn {
 
 /// Trains a copy of a module on each rank, on that rank's own batches. They start from the first rank's parameters and
 /// buffers, and backward leaves every grad() as the mean over the ranks, in memory that the next backward reuses.
 /// Every rank must construct it and run backward equally often. A call under NoGrad involves no other rank.
 template <ModuleType M>
-class DistributedDataParallel : public DataParallelBase {
+class DistributedDataParallel : public detail::DataParallelBase {
  public:
   /// Throws ValueError on all ranks unless their modules have the same tensors, by name, shape and dtype.
   explicit DistributedDataParallel(M model, const DataParallelOptions& options = {})

@@ -11,10 +11,12 @@
 
 namespace oneflow::nn {
 
+/// Options of Linear.
 struct LinearOptions {
   bool bias = true;
 };
 
+/// Takes (..., in_features) to (..., out_features).
 class ONEFLOW_API Linear : public Module {
  public:
   Linear(int64_t in_features, int64_t out_features, LinearOptions options = {});
@@ -24,10 +26,12 @@ class ONEFLOW_API Linear : public Module {
   Tensor& bias;    ///< (out_features), or undefined
 };
 
+/// Options of Embedding.
 struct EmbeddingOptions {
   std::optional<int64_t> padding_idx = {};  ///< A row that starts as zeros, and gets no gradient.
 };
 
+/// Gives a learned row for each integer of its input.
 class ONEFLOW_API Embedding : public Module {
  public:
   Embedding(int64_t num_embeddings, int64_t embedding_dim, const EmbeddingOptions& options = {});
@@ -39,6 +43,7 @@ class ONEFLOW_API Embedding : public Module {
   EmbeddingOptions options_;
 };
 
+/// Options of Conv1d.
 struct Conv1dOptions {
   int64_t stride = 1;
   int64_t padding = 0;
@@ -47,6 +52,7 @@ struct Conv1dOptions {
   bool bias = true;
 };
 
+/// conv1d, for (N, in_channels, L).
 class ONEFLOW_API Conv1d : public Module {
  public:
   Conv1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size, const Conv1dOptions& options = {});
@@ -59,6 +65,7 @@ class ONEFLOW_API Conv1d : public Module {
   oneflow::Conv1dOptions options_;
 };
 
+/// Options of Conv2d.
 struct Conv2dOptions {
   Size2d stride = 1;
   Size2d padding = 0;
@@ -67,10 +74,12 @@ struct Conv2dOptions {
   bool bias = true;
 };
 
+/// conv2d, for (N, in_channels, H, W).
 class ONEFLOW_API Conv2d : public Module {
  public:
   Conv2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size, const Conv2dOptions& options = {});
   Tensor forward(const Tensor& x) override;
+  /// Those that it was made with.
   const oneflow::Conv2dOptions& options() const { return options_; }
 
   Tensor& weight;  ///< (out_channels, in_channels / groups, height, width), channels-last in memory
@@ -91,9 +100,10 @@ struct ConvTransposeOptions {
   Size dilation = 1;
 };
 
-using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;
-using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;
+using ConvTranspose1dOptions = ConvTransposeOptions<int64_t>;  ///< For one spatial dim.
+using ConvTranspose2dOptions = ConvTransposeOptions<Size2d>;   ///< For two.
 
+/// conv_transpose1d, for (N, in_channels, L).
 class ONEFLOW_API ConvTranspose1d : public Module {
  public:
   ConvTranspose1d(int64_t in_channels, int64_t out_channels, int64_t kernel_size,
@@ -107,6 +117,7 @@ class ONEFLOW_API ConvTranspose1d : public Module {
   oneflow::ConvTranspose1dOptions options_;
 };
 
+/// conv_transpose2d, for (N, in_channels, H, W).
 class ONEFLOW_API ConvTranspose2d : public Module {
  public:
   ConvTranspose2d(int64_t in_channels, int64_t out_channels, Size2d kernel_size,
@@ -120,6 +131,7 @@ class ONEFLOW_API ConvTranspose2d : public Module {
   oneflow::ConvTranspose2dOptions options_;
 };
 
+/// Options of BatchNorm1d and BatchNorm2d.
 struct BatchNormOptions {
   double eps = 1e-5;
   double momentum = 0.1;
@@ -134,6 +146,7 @@ class ONEFLOW_API BatchNorm : public Module {
 
   /// relu(forward(x) + residual), fused in both directions. `residual` may be undefined.
   Tensor forward_add_relu(const Tensor& x, const Tensor& residual = {});
+  /// Those that it was made with.
   const BatchNormOptions& options() const { return options_; }
 
   Tensor& weight;

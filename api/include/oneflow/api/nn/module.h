@@ -16,10 +16,12 @@
 
 namespace oneflow::nn {
 
+/// Options of Module::load_state_dict.
 struct LoadStateDictOptions {
   bool strict = true;  ///< Makes missing and unexpected keys errors.
 };
 
+/// The names that only the module has, and those that only the state has.
 struct IncompatibleKeys {
   std::vector<std::string> missing_keys;
   std::vector<std::string> unexpected_keys;
@@ -56,8 +58,8 @@ class ONEFLOW_API Module {
   Tensor operator()(const Tensor& x);
 
   // Hooks run in the order that they were registered. A module with its own operator() has none.
-  HookHandle register_forward_pre_hook(ForwardPreHook hook);
-  HookHandle register_forward_hook(ForwardHook hook);
+  HookHandle register_forward_pre_hook(ForwardPreHook hook);  ///< `hook` runs before forward.
+  HookHandle register_forward_hook(ForwardHook hook);         ///< `hook` runs after it.
   /// Code that fuses modules must call them one by one if this holds.
   bool has_forward_hooks() const;
 
@@ -97,9 +99,9 @@ class ONEFLOW_API Module {
   std::vector<std::pair<std::string, Module*>> named_modules();
 
   // Of this module and its descendants, with dotted names. A tensor that is shared comes once.
-  std::vector<Tensor> parameters() const;
-  StateDict named_parameters() const;
-  StateDict named_buffers() const;
+  std::vector<Tensor> parameters() const;  ///< What an optimiser takes.
+  StateDict named_parameters() const;      ///< The same, by name.
+  StateDict named_buffers() const;         ///< Persistent or not.
 
   /// Parameters and persistent buffers under PyTorch's names. They are detached, but share the module's memory.
   StateDict state_dict() const;
@@ -114,7 +116,9 @@ class ONEFLOW_API Module {
 
   /// Sets the mode of this module and its descendants. A new module is training.
   void train(bool training = true);
+  /// train(false).
   void eval() { train(false); }
+  /// Whether dropout and batch norm act as in training.
   bool is_training() const { return training_; }
 
   /// Moves parameters, their gradients and buffers. Handles to them, an optimiser's too, follow. A
@@ -138,6 +142,7 @@ class ONEFLOW_API Module {
  protected:
   /// With `is_referenced`, the child can be replaced only by one of its own type.
   Module& add_child(std::string name, std::unique_ptr<Module> child, bool is_referenced);
+  /// Of direct children.
   size_t child_count() const { return children_.size(); }
   /// Throws IndexError.
   Module& child_at(size_t position) const;

@@ -10,12 +10,14 @@
 
 namespace oneflow::nn {
 
+/// Options of LayerNorm.
 struct LayerNormOptions {
   double eps = 1e-5;
   bool elementwise_affine = true;  ///< Has a weight, and with `bias` a bias.
   bool bias = true;
 };
 
+/// layer_norm over the last dims, which are `normalized_shape`.
 class ONEFLOW_API LayerNorm : public Module {
  public:
   explicit LayerNorm(const Dims& normalized_shape, const LayerNormOptions& options = {});
@@ -29,11 +31,13 @@ class ONEFLOW_API LayerNorm : public Module {
   double eps_;
 };
 
+/// Options of RMSNorm.
 struct RMSNormOptions {
   std::optional<double> eps = {};  ///< As in rms_norm.
   bool elementwise_affine = true;  ///< Has a weight.
 };
 
+/// rms_norm over the last dims, which are `normalized_shape`.
 class ONEFLOW_API RMSNorm : public Module {
  public:
   explicit RMSNorm(const Dims& normalized_shape, const RMSNormOptions& options = {});
@@ -46,11 +50,13 @@ class ONEFLOW_API RMSNorm : public Module {
   std::optional<double> eps_;
 };
 
+/// Options of GroupNorm.
 struct GroupNormOptions {
   double eps = 1e-5;
   bool affine = true;  ///< Has a weight and a bias.
 };
 
+/// group_norm, for (N, num_channels, ...).
 class ONEFLOW_API GroupNorm : public Module {
  public:
   GroupNorm(int64_t num_groups, int64_t num_channels, const GroupNormOptions& options = {});

@@ -9,8 +9,34 @@
 
 // Functions without parameters as modules, for Sequential. activations.h has more.
 
+namespace oneflow::detail {
+
+template <class Options, Tensor (*kPool)(const Tensor&, Size2d, const Options&)>
+class Pool2d : public nn::Module {
+ public:
+  explicit Pool2d(Size2d kernel_size, const Options& options = {}) : kernel_size_(kernel_size), options_(options) {}
+  Tensor forward(const Tensor& x) override { return kPool(x, kernel_size_, options_); }
+
+ private:
+  Size2d kernel_size_;
+  Options options_;
+};
+
+template <Tensor (*kPool)(const Tensor&, Size2d)>
+class AdaptivePool2d : public nn::Module {
+ public:
+  explicit AdaptivePool2d(Size2d output_size) : output_size_(output_size) {}
+  Tensor forward(const Tensor& x) override { return kPool(x, output_size_); }
+
+ private:
+  Size2d output_size_;
+};
+
+}  // namespace oneflow::detail
+
 namespace oneflow::nn {
 
+/// Gives its input.
 struct Identity : Module {
   Tensor forward(const Tensor& x) override { return x; }
 };
@@ -25,6 +51,7 @@ class Dropout : public Module {
   double p_;
 };
 
+/// interpolate as a module.
 class Upsample : public Module {
  public:
   explicit Upsample(InterpolateOptions options) : options_(std::move(options)) {}
@@ -45,31 +72,9 @@ class Flatten : public Module {
   int64_t end_dim_;
 };
 
-template <class Options, Tensor (*kPool)(const Tensor&, Size2d, const Options&)>
-class Pool2d : public Module {
- public:
-  explicit Pool2d(Size2d kernel_size, const Options& options = {}) : kernel_size_(kernel_size), options_(options) {}
-  Tensor forward(const Tensor& x) override { return kPool(x, kernel_size_, options_); }
-
- private:
-  Size2d kernel_size_;
-  Options options_;
-};
-
-using MaxPool2d = Pool2d<MaxPool2dOptions, max_pool2d>;
-using AvgPool2d = Pool2d<AvgPool2dOptions, avg_pool2d>;
-
-template <Tensor (*kPool)(const Tensor&, Size2d)>
-class AdaptivePool2d : public Module {
- public:
-  explicit AdaptivePool2d(Size2d output_size) : output_size_(output_size) {}
-  Tensor forward(const Tensor& x) override { return kPool(x, output_size_); }
-
- private:
-  Size2d output_size_;
-};
-
-using AdaptiveMaxPool2d = AdaptivePool2d<adaptive_max_pool2d>;
-using AdaptiveAvgPool2d = AdaptivePool2d<adaptive_avg_pool2d>;
+using MaxPool2d = detail::Pool2d<MaxPool2dOptions, max_pool2d>;         ///< Takes a kernel size and options.
+using AvgPool2d = detail::Pool2d<AvgPool2dOptions, avg_pool2d>;         ///< Likewise.
+using AdaptiveMaxPool2d = detail::AdaptivePool2d<adaptive_max_pool2d>;  ///< Takes the output size.
+using AdaptiveAvgPool2d = detail::AdaptivePool2d<adaptive_avg_pool2d>;  ///< Likewise.
 
 }  // namespace oneflow::nn

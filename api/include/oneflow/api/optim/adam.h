@@ -7,6 +7,7 @@
 
 namespace oneflow::optim {
 
+/// Options of Adam.
 struct AdamOptions {
   double lr = 1e-3;
   std::array<double, 2> betas = {0.9, 0.999};
@@ -37,6 +38,7 @@ class ONEFLOW_API Adam : public Optimizer {
   std::vector<AdamOptions> options_;  // Of each group, but for its lr.
 };
 
+/// Options of AdamW.
 struct AdamWOptions {
   double lr = 1e-3;
   std::array<double, 2> betas = {0.9, 0.999};

@@ -7,6 +7,7 @@
 
 namespace oneflow::optim {
 
+/// Options of GradScaler.
 struct GradScalerOptions {
   double init_scale = 65536;
   double growth_factor = 2;
@@ -22,7 +23,7 @@ class ONEFLOW_API GradScaler {
   /// Throws ValueError for an option out of range.
   explicit GradScaler(const GradScalerOptions& options = {});
 
-  Tensor scale(const Tensor& loss) const;
+  Tensor scale(const Tensor& loss) const;  ///< `loss` times the scale.
   /// Divides the gradients by the scale, for code that reads or clips them before step(). It waits for a GPU.
   /// Throws DTypeError for a float16 parameter, whose gradient would round to zero again.
   void unscale_(Optimizer& optimizer);
@@ -30,6 +31,7 @@ class ONEFLOW_API GradScaler {
   bool step(Optimizer& optimizer);
   /// Lowers the scale after an overflow, and raises it after `growth_interval` steps without one.
   void update();
+  /// The current scale.
   double get_scale() const { return options_.enabled ? scale_ : 1; }
 
   /// Under PyTorch's names.

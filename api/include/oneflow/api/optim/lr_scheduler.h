@@ -20,7 +20,7 @@ class ONEFLOW_API LRScheduler {
  public:
   virtual ~LRScheduler() = default;
 
-  virtual void step();
+  virtual void step();  ///< Sets the next rate.
   /// The rate that it last set. Throws IndexError if there is no such group.
   double get_last_lr(size_t group = 0) const;
   /// The steps taken.
@@ -60,6 +60,7 @@ class ONEFLOW_API LRScheduler {
   int64_t step_count_ = 1;
 };
 
+/// Options of StepLR.
 struct StepLROptions {
   double gamma = 0.1;
 };
@@ -78,6 +79,7 @@ class ONEFLOW_API StepLR final : public LRScheduler {
   StepLROptions options_;
 };
 
+/// Options of CosineAnnealingLR.
 struct CosineAnnealingLROptions {
   double eta_min = 0;
 };
@@ -96,6 +98,7 @@ class ONEFLOW_API CosineAnnealingLR final : public LRScheduler {
   CosineAnnealingLROptions options_;
 };
 
+/// Options of LinearLR.
 struct LinearLROptions {
   double start_factor = 1.0 / 3;
   double end_factor = 1;

@@ -49,6 +49,7 @@ class ONEFLOW_API Optimizer {
 
   /// Of all groups, in order.
   const std::vector<Tensor>& parameters() const { return parameters_; }
+  /// The number of parameter groups.
   size_t group_count() const { return rates_.size(); }
 
   /// Throws IndexError if there is no such group.

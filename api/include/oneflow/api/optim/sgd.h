@@ -6,6 +6,7 @@
 
 namespace oneflow::optim {
 
+/// Options of SGD.
 struct SGDOptions {
   double lr = 1e-3;
   double momentum = 0;

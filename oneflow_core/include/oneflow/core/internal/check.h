@@ -46,14 +46,16 @@ void require(bool condition, Message<Args...> message, const Args&... args) {
   }
 }
 
-/// Runs `body`, and puts `context` before the message of any Error that it throws.
+/// From a handler: rethrows an Error with `context` before its message, and a failed `new` as an OutOfMemoryError.
+[[noreturn]] ONEFLOW_API void rethrow_in_context(std::string_view context);
+
+/// Runs `body`, and passes what it throws through rethrow_in_context.
 template <class Body>
 decltype(auto) in_context(std::string_view context, const Body& body) {
   try {
     return body();
-  } catch (Error& error) {
-    error.add_context(context);
-    throw;
+  } catch (const std::exception&) {
+    rethrow_in_context(context);
   }
 }
 

@@ -52,6 +52,8 @@ class GpuBackend {
   virtual void open(int device) = 0;
   virtual cuda::DeviceProperties properties(int device) = 0;
   virtual void synchronize(int device) = 0;
+  /// The same for a destructor: false if the work may not be over. What kernels have found waits for the next read.
+  virtual bool drain(int device) noexcept = 0;
 
   virtual Allocator& allocator(int device) = 0;
   virtual Allocator& pinned_allocator() = 0;

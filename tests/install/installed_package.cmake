@@ -1,0 +1,56 @@
+# Installs BUILD_DIR under WORK_DIR and moves it, then builds users' programs against it and runs them and our own.
+cmake_minimum_required(VERSION 3.22)
+include(${CMAKE_CURRENT_LIST_DIR}/run.cmake)
+
+run(${CMAKE_COMMAND} --install ${BUILD_DIR} --prefix ${WORK_DIR}/first)
+file(RENAME ${WORK_DIR}/first ${WORK_DIR}/prefix)
+run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR}/user -B ${WORK_DIR}/build -G ${GENERATOR}
+    -DCMAKE_CXX_COMPILER=${COMPILER} -DCMAKE_CXX_FLAGS=${FLAGS} -DCMAKE_PREFIX_PATH=${WORK_DIR}/prefix)
+run(${CMAKE_COMMAND} --build ${WORK_DIR}/build)
+run(${WORK_DIR}/build/01_functors)
+run(${WORK_DIR}/build/02_training)
+run(${WORK_DIR}/build/03_boxing)
+run(${WORK_DIR}/build/04_load_hooks)
+set(data ${CMAKE_CURRENT_LIST_DIR}/../data)
+file(WRITE ${WORK_DIR}/ids.txt "1 2 3 4 5 6 7 8 9 1 2 3 4 5 6 7 8 9 1 2 3")
+run(${WORK_DIR}/build/06_gpt2 train ${data}/models/gpt2.safetensors ${WORK_DIR}/ids.txt 2 ${WORK_DIR}/tuned.pth tensor 2)
+run(${WORK_DIR}/build/06_gpt2 generate ${WORK_DIR}/tuned.pth 5 1 2)
+foreach(model swin_t mobilenet_v3_large)
+  run(${WORK_DIR}/build/07_serving ${model} random ${data}/images/baseline.jpg ${data}/images/rgb.png)
+endforeach()
+run(${WORK_DIR}/build/08_custom_op)
+run(${WORK_DIR}/build/README)
+run(${WORK_DIR}/build/tutorial)
+
+set(frozen ${CMAKE_CURRENT_LIST_DIR}/../frozen/0.1)
+run(${WORK_DIR}/build/frozen_images ${data}/images/baseline.jpg)
+run(${WORK_DIR}/build/frozen_ranks)
+foreach(format pth safetensors)
+  run(${WORK_DIR}/build/frozen_training resume ${frozen}/run.${format} ${frozen}/pytorch_after.safetensors)
+endforeach()
+
+file(GLOB_RECURSE description ${WORK_DIR}/prefix/oneflow.pc)
+get_filename_component(pkgconfig_folder ${description} DIRECTORY)
+set(library_folder ${pkgconfig_folder}/..)
+execute_process(COMMAND pkg-config --cflags --libs ${description} OUTPUT_VARIABLE flags COMMAND_ERROR_IS_FATAL ANY)
+separate_arguments(flags UNIX_COMMAND "${FLAGS} ${flags}")
+run(${COMPILER} -std=c++20 ${CMAKE_CURRENT_LIST_DIR}/../../docs/examples/02_training.cc ${flags} -o by_pkg_config)
+run(LD_LIBRARY_PATH=${library_folder} ./by_pkg_config)
+
+execute_process(COMMAND nm --dynamic --defined-only --format=just-symbols ${library_folder}/liboneflow.so
+                OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX REPLACE "_Z[A-Z]+7oneflow[^\n]*\n" "" foreign "${symbols}")
+if(foreign)
+  message(FATAL_ERROR "liboneflow exports symbols from outside its namespace:\n${foreign}")
+endif()
+
+file(GLOB programs ${WORK_DIR}/prefix/bin/*)
+foreach(program IN LISTS programs)
+  run(${program} --version)
+endforeach()
+
+execute_process(COMMAND readelf --relocs --wide ${library_folder}/liboneflow.so OUTPUT_VARIABLE relocations
+                COMMAND_ERROR_IS_FATAL ANY)
+if(relocations MATCHES "_TPOFF64 +[0-9a-f]+ _ZSt")
+  message(FATAL_ERROR "liboneflow needs libstdc++'s thread storage to be static, so Python cannot load it: see layers.cmake")
+endif()
