@@ -21,6 +21,9 @@ set(options -Wall -Wextra -fno-semantic-interposition $<$<BOOL:${ONEFLOW_WARNING
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   list(APPEND options -Wno-restrict)  # GCC 12 raises it falsely for "text" + std::string.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  list(APPEND options -Wno-deprecated-declarations)  # It raises this inside libstdc++ 12's stable_sort.
+endif()
 if(NOT PROJECT_IS_TOP_LEVEL)
   # A parent's -ffast-math would make results wrong, and its lack of a build type would make them slow.
   list(APPEND options -fno-fast-math)
@@ -30,3 +33,6 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 
 # These let loops vectorise and fuse multiply-adds. Unlike -ffast-math, they keep NaN, infinity and the order of sums.
 set(ONEFLOW_KERNEL_OPTIONS -ffp-contract=fast -fno-math-errno -fno-trapping-math)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  list(APPEND ONEFLOW_KERNEL_OPTIONS -Wno-pass-failed)  # Generic `omp simd` loops also serve types that cannot vectorise.
+endif()
