@@ -47,14 +47,15 @@ TEST(DirectConv, CrossesEveryKindOfBlock) {
   }
 }
 
-constexpr Microkernels kPortableBfloat16 = make_bfloat16_microkernels<PortableTarget<Registers<64, 32>>>();
+constexpr Microkernels kPortableBfloat16 = make_bfloat16_microkernels<PortableTarget<Registers<64, 32>>>(kAvx512Shaped);
 
 // Half a unit in the last place: the sums must be rounded only once.
+template <class Algorithm = DirectConv<BFloat16>>
 void check_in_bfloat16(const ConvShape& shape, Dice& dice) {
-  ASSERT_TRUE(DirectConv<BFloat16>::takes(shape));
+  ASSERT_TRUE(Algorithm::takes(shape));
   const Problem<BFloat16> problem(shape, dice);
   for (const Microkernels* kernels : {native_bfloat16_microkernels(), &kPortableBfloat16}) {
-    if (kernels) check_passes(DirectConv<BFloat16>(*kernels), problem, 0x1p-8);
+    if (kernels) check_passes(Algorithm(*kernels), problem, 0x1p-8);
   }
 }
 
@@ -88,8 +89,10 @@ TEST(WinogradConv, TakesAnyImageAndPadding) {
   Dice dice(3);
   const auto side = [&] { return axis(dice.between(1, 11), 3, 1, dice.one_of({0, 1, 1, 2, 3})); };
   for (int round = 0; round < 16; ++round) {
-    check_with_all_kernels<WinogradConv>(
-        {dice.between(1, 2), dice.one_of({16, 32, 48}), dice.one_of({16, 32, 80}), 1, side(), side()}, dice, 1e-5);
+    const ConvShape shape = {
+        dice.between(1, 2), dice.one_of({16, 32, 48}), dice.one_of({16, 32, 80}), 1, side(), side()};
+    check_with_all_kernels<WinogradConv<>>(shape, dice, 1e-5);
+    check_in_bfloat16<WinogradConv<BFloat16>>(shape, dice);
   }
 }
 
@@ -101,7 +104,8 @@ TEST(WinogradConv, CrossesEveryKindOfBlock) {
            ConvShape{130, 144, 128, 1, axis(3, 3), axis(3, 3)},            // Several chunks, but too large to share.
            ConvShape{1, 528, 32, 1, axis(5, 3, 1, 1), axis(3, 3, 1, 1)},
        }) {
-    check_with_all_kernels<WinogradConv>(shape, dice, 1e-5);
+    check_with_all_kernels<WinogradConv<>>(shape, dice, 1e-5);
+    check_in_bfloat16<WinogradConv<BFloat16>>(shape, dice);
   }
 }
 

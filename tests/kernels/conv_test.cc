@@ -69,12 +69,13 @@ TEST(CpuConv, ChoosesByShapeWithinTheLimit) {
 }
 
 TEST(CpuConv, ChoosesForBfloat16) {
-  const auto choice = [](int64_t channels, int64_t side) {
+  const auto choice = [](int64_t channels, int64_t side, int64_t batch = 16) {
     const ConvAxis same = axis(side, 3, 1, 1);
-    return choose_bfloat16_conv({16, channels, channels, 1, same, same}, ConvPass::forward, ConvKind::winograd);
+    return choose_bfloat16_conv({batch, channels, channels, 1, same, same}, ConvPass::forward, ConvKind::winograd);
   };
   EXPECT_EQ(choice(64, 56), ConvKind::winograd);
-  EXPECT_EQ(choice(512, 7), ConvKind::direct);
+  EXPECT_EQ(choice(512, 7), ConvKind::winograd);
+  EXPECT_EQ(choice(512, 7, 4), ConvKind::direct);
   EXPECT_EQ(choice(65, 7), ConvKind::onednn);
 }
 

@@ -65,7 +65,9 @@ class DirectConv final : public ConvAlgorithm<T> {
 
 /// Winograd's F(4x4, 3x3), which needs a quarter of the multiplications. Takes dense 3x3 filters at stride 1, with
 /// channels that fill whole cache lines. An infinity or NaN spreads as NaN over the tiles of 4x4 that it touches.
-class WinogradConv final : public ConvAlgorithm<float> {
+/// In BFloat16 it needs the kernels for that, and still computes in float32.
+template <class T = float>
+class WinogradConv final : public ConvAlgorithm<T> {
  public:
   /// An `epilogue` finishes the forward pass in float.
   explicit WinogradConv(const Microkernels& kernels, const Epilogue* epilogue = nullptr)
@@ -73,9 +75,9 @@ class WinogradConv final : public ConvAlgorithm<float> {
 
   static bool takes(const ConvShape& shape);
 
-  void forward(const ConvShape&, const float* x, const float* weight, const float* bias, float* y) const override;
-  void input_grad(const ConvShape&, const float* dy, const float* weight, float* dx) const override;
-  void weight_grad(const ConvShape&, const float* dy, const float* x, float* dweight) const override;
+  void forward(const ConvShape&, const T* x, const T* weight, const T* bias, T* y) const override;
+  void input_grad(const ConvShape&, const T* dy, const T* weight, T* dx) const override;
+  void weight_grad(const ConvShape&, const T* dy, const T* x, T* dweight) const override;
 
  private:
   const Microkernels& kernels_;

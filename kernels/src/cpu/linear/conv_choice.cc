@@ -33,7 +33,7 @@ bool winograd_pays(const ConvShape& shape, ConvPass pass, double direct_speed) {
 
 template <class T>
 ConvKind choose(const ConvShape& shape, ConvPass pass, ConvKind limit, double direct_speed) {
-  if (limit >= ConvKind::winograd && WinogradConv::takes(shape) && winograd_pays(shape, pass, direct_speed)) {
+  if (limit >= ConvKind::winograd && WinogradConv<T>::takes(shape) && winograd_pays(shape, pass, direct_speed)) {
     return ConvKind::winograd;
   }
   if (limit >= ConvKind::direct && DirectConv<T>::takes(shape) && direct_pays(shape, pass)) return ConvKind::direct;
@@ -63,7 +63,7 @@ ConvKind choose_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
 }
 
 ConvKind choose_bfloat16_conv(const ConvShape& shape, ConvPass pass, ConvKind limit) {
-  constexpr double kDirectSpeed = 3;  // Measured on Zen 4. Winograd must also convert its operands and its result.
+  constexpr double kDirectSpeed = 2.3;  // Measured on Zen 4.
   return choose<BFloat16>(shape, pass, limit, kDirectSpeed);
 }
 

@@ -84,11 +84,6 @@ Product phase_product(const ConvShape& shape, int64_t per_float, int64_t top, in
           .c = shape.y.stride == 1 && shape.x.stride == 1 ? Lines::strided(dx, channels) : pixels};
 }
 
-template <class T>
-constexpr int64_t kPerFloat = sizeof(float) / sizeof(T);
-
-const float* as_floats(const void* data) { return static_cast<const float*>(data); }
-
 }  // namespace
 
 template <class T>

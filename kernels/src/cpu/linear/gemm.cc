@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "cpu/convert.h"
 #include "cpu/linear/epilogue.h"
 
 // A thread packs a block of B that fits its second cache, and runs its rows past it a strip at a time. So A and C are
@@ -20,7 +19,7 @@ constexpr int64_t kBlockRows =
 
 // Rows are found and prefetched a group at a time.
 constexpr int64_t kGroupRows = 4 * kStripRows;
-constexpr int64_t kPackedGroupRows = PrefetchQueue::kSpan;
+constexpr int64_t kPackedGroupFloats = PrefetchQueue::kSpan;  // Fewer would ask for the same lines twice.
 
 // The next block of B is prefetched during this many groups, so late that it is not evicted again.
 constexpr int64_t kPrefetchGroups = 6;
@@ -42,15 +41,17 @@ struct BlockSizes {
     depth_floats = product.a.by_depth ? even_block(whole, kPackedDepth, 8) : even_block(whole, kBlockDepth, kLine);
     depth = depth_floats * kernels.per_float;
     columns = even_block(partition.max_columns(), block_floats() / depth_floats, kernels.panel_width);
-    rows = even_block(partition.max_rows(), kBlockRows, product.a.by_depth ? kPackedGroupRows : kStripRows);
+    group_rows = product.a.by_depth ? kPackedGroupFloats * kernels.per_float : kGroupRows;
+    rows = even_block(partition.max_rows(), kBlockRows, product.a.by_depth ? group_rows : kStripRows);
     sum_floats = rounds && depth < product.depth ? rows * columns : 0;
   }
 
   int64_t panel_floats() const { return depth_floats * columns; }
-  int64_t spare_floats() const { return std::max(kPackedGroupRows * depth_floats, kLine * columns); }
+  int64_t spare_floats() const { return std::max(kPackedGroupFloats * depth_floats, kLine * columns); }
   int64_t workspace_floats() const { return panel_floats() + spare_floats() + sum_floats; }
 
   bool rounds;  // Whether the worker's C is bfloat16. Its sums then stay in float32 until the last block of the depth.
+  int64_t group_rows;
   int64_t rows;
   int64_t columns;
   int64_t depth;
@@ -96,12 +97,10 @@ class Worker {
     return block_at(block.rows.end, part_.columns.begin, part_.depth.begin);
   }
 
-  int64_t group_count(Range rows) const {
-    return ceil_div(rows.size(), product_.a.by_depth ? kPackedGroupRows : kGroupRows);
-  }
+  int64_t group_count(Range rows) const { return ceil_div(rows.size(), sizes_.group_rows); }
 
   Range group(Range rows, int64_t index) const {
-    if (product_.a.by_depth) return rows.from(rows.begin + index * kPackedGroupRows, kPackedGroupRows);
+    if (product_.a.by_depth) return rows.from(rows.begin + index * sizes_.group_rows, sizes_.group_rows);
     const int64_t strips = ceil_div(rows.size(), kStripRows);
     const Range own = Range{0, strips}.piece(index, group_count(rows));
     return {rows.begin + rows.size() * own.begin / strips, rows.begin + rows.size() * own.end / strips};
@@ -142,7 +141,7 @@ class Worker {
 
   // `top` is the group's first row within its block.
   void run_group(const Block& block, int64_t top) {
-    const float* c[kPackedGroupRows];
+    const float* c[2 * kPackedGroupFloats];
     c_.find(block.rows, sizes_.rounds ? in_floats(block.columns) : block.columns, c, spare_);
     const bool is_final = block.depth.end == part_.depth.end;
     const auto aim_c = [&](int slot, int64_t row) {
@@ -230,10 +229,8 @@ void multiply(const Microkernels& kernels, const Product& product) {
 
   const Scratch<float> wide(product.rows * product.columns);
   run_into(Lines::strided(wide.data(), product.columns));
-  auto* const result = reinterpret_cast<BFloat16*>(const_cast<float*>(product.c.data));
-  parallel_for(product.rows * product.columns, grain_for(1), [&](int64_t begin, int64_t end) {
-    converter(float32, bfloat16)(wide.data() + begin, 1, result + begin, 1, end - begin);
-  });
+  round_sums(wide.data(), reinterpret_cast<BFloat16*>(const_cast<float*>(product.c.data)),
+             product.rows * product.columns);
 }
 
 void multiply(const Microkernels& kernels, const Product& first, const Batch& batch) {

@@ -10,6 +10,11 @@ namespace oneflow::detail::cpu {
 
 class Epilogue;
 
+template <class T>
+constexpr int64_t kPerFloat = sizeof(float) / sizeof(T);
+
+inline const float* as_floats(const void* data) { return static_cast<const float*>(data); }
+
 /// One factor of a product.
 struct Factor {
   Lines lines;

@@ -44,17 +44,23 @@ constexpr Microkernels make_microkernels() {
 }
 
 template <class Target>
-constexpr Microkernels make_bfloat16_microkernels() {
+constexpr Microkernels make_bfloat16_microkernels(const Microkernels& wide) {
   using R = typename Target::Shape;
   using Pairs = typename Target::Pairs;
-  return []<int... kRow>(std::integer_sequence<int, kRow...>) {
+  using Pixels = DenseHalves<Pairs>;
+  return [&]<int... kRow>(std::integer_sequence<int, kRow...>) {
     return Microkernels{
         .panel_width = Tiling<R>::width,
         .per_float = 2,
+        .wide = &wide,
         .multiply = {Target::template run<MultiplyStrip<R, kRow + 1, 1, Pairs>>...},
         .multiply_packed = {Target::template run<MultiplyStrip<R, kRow + 1, kLine, Pairs>>...},
         .pack_rows = Target::template run<PackRowPairs>,
         .pack_columns = Target::template run<PackColumns<R>>,
+        .transform_input = Target::template run<winograd::Transform<R, winograd::Input, Pixels>>,
+        .transform_weight = Target::template run<winograd::Transform<R, winograd::Weight, PanelOfPairs<R>>>,
+        .transform_output_grad = Target::template run<winograd::Transform<R, winograd::OutputGrad, Pixels>>,
+        .restore_output = Target::template run<winograd::Restore<R, winograd::Output, const float*, Pixels>>,
     };
   }(std::make_integer_sequence<int, kStripRows>{});
 }

@@ -33,12 +33,18 @@ struct Avx512 {
 struct Avx512Bfloat16 {
   using Shape = Registers<64, 32>;
 
-  // Both instructions take subnormal numbers as zero.
+  // Multiplying and rounding take subnormal numbers as zero.
   struct Pairs {
     [[gnu::target("avx512f,avx512bf16")]] static void add_product(Floats<64>& sums, const float& left,
                                                                   const Floats<64>& right) {
       sums =
           _mm512_dpbf16_ps(sums, reinterpret_cast<__m512bh>(_mm512_set1_ps(left)), reinterpret_cast<__m512bh>(right));
+    }
+
+    [[gnu::target("avx512f")]] static void load_widened(Floats<64>& values, const BFloat16* source) {
+      // With a full mask, since GCC 12 warns of an undefined value in the plain forms.
+      const __m256i bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source));
+      values = _mm512_castsi512_ps(_mm512_maskz_slli_epi32(0xFFFF, _mm512_maskz_cvtepu16_epi32(0xFFFF, bits), 16));
     }
 
     [[gnu::target("avx512f,avx512bf16")]] static void store_rounded(const Floats<64>& sums, BFloat16* target) {
@@ -53,16 +59,17 @@ struct Avx512Bfloat16 {
   }
 };
 
+constexpr Microkernels kAvx2 = make_microkernels<Avx2>();
+constexpr Microkernels kAvx512 = make_microkernels<Avx512>();
+constexpr Microkernels kAvx512Bfloat16 = make_bfloat16_microkernels<Avx512Bfloat16>(kAvx512);
+
 }  // namespace
 
 const Microkernels* native_bfloat16_microkernels() {
-  static constexpr Microkernels kAvx512 = make_bfloat16_microkernels<Avx512Bfloat16>();
-  return cpu_isa() == CpuIsa::avx512 && __builtin_cpu_supports("avx512bf16") ? &kAvx512 : nullptr;
+  return cpu_isa() == CpuIsa::avx512 && __builtin_cpu_supports("avx512bf16") ? &kAvx512Bfloat16 : nullptr;
 }
 
 const Microkernels* native_microkernels() {
-  static constexpr Microkernels kAvx2 = make_microkernels<Avx2>();
-  static constexpr Microkernels kAvx512 = make_microkernels<Avx512>();
   const CpuIsa isa = cpu_isa();
   return isa == CpuIsa::avx512 ? &kAvx512 : isa == CpuIsa::avx2 ? &kAvx2 : nullptr;
 }

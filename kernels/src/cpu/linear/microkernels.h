@@ -69,8 +69,10 @@ struct Planes {
 struct Microkernels {
   /// A multiple of kLine.
   int64_t panel_width;
-  /// The elements in each float of A and B: 2 for bfloat16, whose kernels lack Winograd's transforms.
+  /// The elements in each float of A and B, and of the pixels and taps that Winograd transforms: 2 for bfloat16.
   int64_t per_float = 1;
+  /// For bfloat16, the float32 kernels. Winograd's planes would lose too much if they were rounded.
+  const Microkernels* wide = nullptr;
 
   /// Indexed by the number of rows less one. The elements of a row of A are adjacent.
   void (*multiply[kStripRows])(const Strip&);
@@ -85,12 +87,16 @@ struct Microkernels {
   void (*pack_columns)(const float* const* lines, int64_t length, float* panel);
 
   // Winograd's transforms of one square of pixels or taps, each given by a pointer to its channels.
-  void (*transform_input)(const float* const* pixels_6x6, int64_t channels, const Planes&) = nullptr;
-  void (*transform_weight)(const float* const* taps_3x3, int64_t channels, const Planes&) = nullptr;
-  void (*transform_output_grad)(const float* const* pixels_4x4, int64_t channels, const Planes&) = nullptr;
-  /// `bias` may be null.
-  void (*restore_output)(const Planes&, int64_t channels, const float* bias, float* const* pixels_4x4) = nullptr;
+  void (*transform_input)(const float* const* pixels_6x6, int64_t channels, const Planes&);
+  /// Each tap is a packed panel.
+  void (*transform_weight)(const float* const* taps_3x3, int64_t elements, const Planes&);
+  void (*transform_output_grad)(const float* const* pixels_4x4, int64_t channels, const Planes&);
+  /// `bias` is float32, or null.
+  void (*restore_output)(const Planes&, int64_t channels, const float* bias, float* const* pixels_4x4);
+  /// Only for float32.
   void (*restore_weight_grad)(const Planes&, int64_t channels, bool accumulate, float* const* taps_3x3) = nullptr;
+
+  const Microkernels& for_planes() const { return wide ? *wide : *this; }
 };
 
 /// Those for this CPU, or null on an x86 without AVX2.

@@ -3,6 +3,7 @@
 #include <bit>
 #include <limits>
 
+#include "cpu/convert.h"
 #include "oneflow/core/internal/simd.h"
 
 namespace oneflow::detail::cpu {
@@ -59,6 +60,12 @@ void PartialSums::reduce() const {
         for (int64_t i = begin; i < end; ++i) result_[i] += other[i];
       }
     });
+  });
+}
+
+void round_sums(const float* sums, BFloat16* result, int64_t count) {
+  parallel_for(count, grain_for(1), [&](int64_t begin, int64_t end) {
+    converter(float32, bfloat16)(sums + begin, 1, result + begin, 1, end - begin);
   });
 }
 

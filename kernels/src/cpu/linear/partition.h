@@ -103,4 +103,7 @@ class PartialSums {
   Scratch<float> others_;
 };
 
+/// Rounds finished sums, in parallel.
+void round_sums(const float* sums, BFloat16* result, int64_t count);
+
 }  // namespace oneflow::detail::cpu

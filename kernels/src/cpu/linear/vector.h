@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "oneflow/core/internal/simd.h"
 
 // Vectors go in and out of functions by reference: by value, their ABI would depend on the instruction set.
@@ -9,6 +11,7 @@ namespace oneflow::detail::cpu {
 template <int kBytes>
 struct VectorOf {
   using Type [[gnu::vector_size(kBytes)]] = float;
+  using Bits [[gnu::vector_size(kBytes)]] = uint32_t;
 
   struct [[gnu::packed, gnu::may_alias]] Unaligned {
     Type value;

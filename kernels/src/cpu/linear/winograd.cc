@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <type_traits>
 
 #include "cpu/linear/conv.h"
 #include "cpu/linear/epilogue.h"
@@ -34,7 +35,7 @@ struct Problem {
   InputSquares input;
   Squares<float, kTile> output;
   Factor first_tap;
-  int64_t tap_stride;
+  int64_t tap_stride;  // In floats.
   const float* bias;
   const Epilogue* epilogue = nullptr;
 
@@ -145,7 +146,7 @@ class Worker {
       const int64_t column = !last_depth ? block.columns.begin : last_columns ? part.columns.begin : block.columns.end;
       const Range columns = part.columns.from(column, sizes_.columns);
       const Range depth = part.depth.from(last_depth ? 0 : block.depth.end, sizes_.depth);
-      for (int tap = 0; tap < 9; ++tap) problem_.tap(tap).prefetch(columns, depth, prefetches_);
+      for (int tap = 0; tap < 9; ++tap) problem_.tap(tap).prefetch(columns, depth, prefetches_, kernels_.per_float);
     }
     if (last_depth) problem_.output.prefetch(block.rows, block.columns, prefetches_);
     if (last_columns) problem_.input.prefetch(part.rows.from(block.rows.end, sizes_.tiles), block.depth, prefetches_);
@@ -163,7 +164,7 @@ class Worker {
                        weights_ + kPlanes * sizes_.weight_plane);
     }
     for (int plane = 0; plane < kPlanes; ++plane) {
-      multiply_strips(kernels_.multiply, strip, block.rows.size(), [&](int slot, int64_t row) {
+      multiply_strips(kernels_.for_planes().multiply, strip, block.rows.size(), [&](int slot, int64_t row) {
         strip.a[slot] = a + row * sizes_.depth;
         strip.c[slot] = c + row * sizes_.columns;
       });
@@ -226,39 +227,63 @@ void convolve(const Microkernels& kernels, const Problem& problem) {
 }  // namespace
 }  // namespace winograd
 
-bool WinogradConv::takes(const ConvShape& shape) {
+template <class T>
+bool WinogradConv<T>::takes(const ConvShape& shape) {
   const auto fits = [](const ConvAxis& axis) { return axis.kernel == 3 && axis.stride == 1; };
   return DirectConv<>::takes(shape) && fits(shape.y) && fits(shape.x) && shape.in_channels % kLine == 0 &&
          shape.out_channels % kLine == 0;
 }
 
-void WinogradConv::forward(const ConvShape& shape, const float* x, const float* weight, const float* bias,
-                           float* y) const {
+template <class T>
+void WinogradConv<T>::forward(const ConvShape& shape, const T* x, const T* weight, const T* bias, T* y) const {
+  const int64_t tap = shape.in_channels / kPerFloat<T>;
+  const Scratch<float> offsets(bias ? shape.out_channels : 0);
+  if (bias) std::copy_n(bias, shape.out_channels, offsets.data());
   winograd::convolve(kernels_, {.tiles = winograd::tile_count(shape.batch, shape.y, shape.x),
                                 .depth = shape.in_channels,
                                 .columns = shape.out_channels,
                                 .input = {x, shape.in_channels, shape.y, shape.x},
                                 .output = {y, shape.out_channels, shape.y, shape.x},
-                                .first_tap = {Lines::strided(weight, 9 * shape.in_channels)},
-                                .tap_stride = shape.in_channels,
-                                .bias = bias,
+                                .first_tap = {Lines::strided(as_floats(weight), 9 * tap)},
+                                .tap_stride = tap,
+                                .bias = bias ? offsets.data() : nullptr,
                                 .epilogue = epilogue_});
 }
 
-void WinogradConv::input_grad(const ConvShape& shape, const float* dy, const float* weight, float* dx) const {
+template <class T>
+void WinogradConv<T>::input_grad(const ConvShape& shape, const T* dy, const T* weight, T* dx) const {
   // It is the convolution of dy with the taps in reverse.
   const auto reversed = [](const ConvAxis& axis) { return ConvAxis{axis.output, axis.input, 3, 1, 2 - axis.padding}; };
   const ConvAxis y = reversed(shape.y);
   const ConvAxis x = reversed(shape.x);
-  winograd::convolve(kernels_,
-                     {.tiles = winograd::tile_count(shape.batch, y, x),
-                      .depth = shape.out_channels,
-                      .columns = shape.in_channels,
-                      .input = {dy, shape.out_channels, y, x},
-                      .output = {dx, shape.in_channels, y, x},
-                      .first_tap = {Lines::strided(weight + 8 * shape.in_channels, 9 * shape.in_channels), true},
-                      .tap_stride = -shape.in_channels,
-                      .bias = nullptr});
+  const int64_t tap = shape.in_channels / kPerFloat<T>;
+  winograd::convolve(kernels_, {.tiles = winograd::tile_count(shape.batch, y, x),
+                                .depth = shape.out_channels,
+                                .columns = shape.in_channels,
+                                .input = {dy, shape.out_channels, y, x},
+                                .output = {dx, shape.in_channels, y, x},
+                                .first_tap = {Lines::strided(as_floats(weight) + 8 * tap, 9 * tap), true},
+                                .tap_stride = -tap,
+                                .bias = nullptr});
 }
+
+template <class T>
+void WinogradConv<T>::weight_grad(const ConvShape& shape, const T* dy, const T* x, T* dweight) const {
+  const auto run_into = [&](float* sums) {
+    winograd::weight_grad(kernels_, shape, {dy, shape.out_channels, shape.y, shape.x},
+                          {x, shape.in_channels, shape.y, shape.x}, sums);
+  };
+  if constexpr (std::is_same_v<T, float>) {
+    run_into(dweight);
+  } else {
+    const int64_t count = shape.out_channels * 9 * shape.in_channels;
+    const Scratch<float> wide(count);
+    run_into(wide.data());
+    round_sums(wide.data(), dweight, count);
+  }
+}
+
+template class WinogradConv<float>;
+template class WinogradConv<BFloat16>;
 
 }  // namespace oneflow::detail::cpu

@@ -22,12 +22,14 @@ inline int64_t tile_count(int64_t batch, const ConvAxis& y, const ConvAxis& x) {
   return batch * ceil_div(y.output, kTile) * ceil_div(x.output, kTile);
 }
 
-/// The squares of `kSize` pixels that the tiles cover in the input (6) or in the output (4) of a convolution.
+/// The squares of `kSize` pixels that the tiles cover in the input (6) or in the output (4) of a convolution. They are
+/// given as pointers to `T`, which is float, whatever the images hold.
 template <class T, int kSize>
 class Squares {
  public:
-  Squares(T* images, int64_t channels, const ConvAxis& y, const ConvAxis& x)
-      : images_(images), channels_(channels), y_(y), x_(x) {}
+  template <class Element>
+  Squares(Element* images, int64_t channels, const ConvAxis& y, const ConvAxis& x)
+      : images_(reinterpret_cast<T*>(images)), size_(sizeof(Element)), pixel_(floats(channels)), y_(y), x_(x) {}
 
   /// Points `square` at `channel` of each pixel of `tile`, or at `outside` for a pixel beyond the image.
   void find(int64_t tile, int64_t channel, T* outside, T** square) const {
@@ -35,7 +37,7 @@ class Squares {
     for (int64_t y = top; y < top + kSize; ++y) {
       const int64_t row = (image * y_.pixels + y) * x_.pixels;
       for (int64_t x = left; x < left + kSize; ++x) {
-        *square++ = y_.has(y) && x_.has(x) ? images_ + (row + x) * channels_ + channel : outside;
+        *square++ = y_.has(y) && x_.has(x) ? images_ + (row + x) * pixel_ + floats(channel) : outside;
       }
     }
   }
@@ -48,7 +50,8 @@ class Squares {
       const Range columns = x_.fresh(left);
       for (int64_t y = rows.begin; y < rows.end; ++y) {
         for (int64_t x = columns.begin; x < columns.end; ++x) {
-          queue.add(images_ + ((image * y_.pixels + y) * x_.pixels + x) * channels_ + channels.begin, channels.size());
+          queue.add(images_ + ((image * y_.pixels + y) * x_.pixels + x) * pixel_ + floats(channels.begin),
+                    floats(channels.size()));
         }
       }
     }
@@ -77,17 +80,25 @@ class Squares {
     int64_t left;
   };
 
+  int64_t floats(int64_t elements) const { return static_cast<int64_t>(elements * size_ / sizeof(float)); }
+
   Corner corner(int64_t tile) const {
     const int64_t band = tile / x_.tiles;
     return {band / y_.tiles, y_.origin + band % y_.tiles * kTile, x_.origin + tile % x_.tiles * kTile};
   }
 
   T* images_;
-  int64_t channels_;
+  size_t size_;    // Of an element.
+  int64_t pixel_;  // In floats.
   Side y_;
   Side x_;
 };
 
 using InputSquares = Squares<const float, kTile + 2>;
+using GradSquares = Squares<const float, kTile>;
+
+/// WinogradConv::weight_grad, into float32.
+void weight_grad(const Microkernels& kernels, const ConvShape& shape, const GradSquares& dy, const InputSquares& x,
+                 float* dweight);
 
 }  // namespace oneflow::detail::cpu::winograd

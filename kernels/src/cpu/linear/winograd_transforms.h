@@ -99,8 +99,21 @@ struct WeightGrad {
   }
 };
 
+/// How a square's values lie in memory. pairs.h has the forms for bfloat16.
+struct DenseFloats {
+  template <class V>
+  ONEFLOW_INLINE static void read(V& values, const float* line, int64_t index) {
+    load(values, line + index);
+  }
+
+  template <class V>
+  ONEFLOW_INLINE static void write(const V& values, float* line, int64_t index) {
+    store(values, line + index);
+  }
+};
+
 /// Transforms a square of `Matrix::size` into the planes.
-template <class R, class Matrix>
+template <class R, class Matrix, class Form = DenseFloats>
 struct Transform {
   using Vector = typename Tiling<R>::Vector;
   static constexpr int kSize = Matrix::size;
@@ -120,7 +133,7 @@ struct Transform {
 #pragma GCC unroll 6
     for (int x = 0; x < kSize; ++x) {
 #pragma GCC unroll 6
-      for (int y = 0; y < kSize; ++y) load(in[y], square[y * kSize + x] + channel);
+      for (int y = 0; y < kSize; ++y) Form::read(in[y], square[y * kSize + x], channel);
       Matrix::apply(in, columns[x]);
     }
 #pragma GCC unroll 6
@@ -136,7 +149,7 @@ struct Transform {
 };
 
 /// Transforms the planes back into a square of `Matrix::size`. `Addend` is a bias, or whether to accumulate.
-template <class R, class Matrix, class Addend>
+template <class R, class Matrix, class Addend, class Form = DenseFloats>
 struct Restore {
   using Vector = typename Tiling<R>::Vector;
   static constexpr int kSize = Matrix::size;
@@ -170,7 +183,7 @@ struct Restore {
       for (int y = 0; y < kSize; ++y) {
         float* const target = square[y * kSize + x];
         if (addend) add_from(out[y], source_of(addend, target) + channel);
-        store(out[y], target + channel);
+        Form::write(out[y], target, channel);
       }
     }
   }

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "cpu/linear/conv.h"
 #include "cpu/linear/gemm.h"
 #include "cpu/linear/winograd_tiles.h"
 
@@ -8,8 +7,7 @@
 // tiles, and runs its filters past that a cache line at a time. Their sums are transformed back at once, so the planes
 // of the whole gradient, which are four times its size, never exist.
 
-namespace oneflow::detail::cpu {
-namespace winograd {
+namespace oneflow::detail::cpu::winograd {
 namespace {
 
 constexpr int64_t kChunkTiles = 64;     // Enough to repay transforming the sums back.
@@ -39,12 +37,12 @@ struct Sizes {
 // One thread's part, in which rows are filters, columns are channels and the depth is tiles.
 class Worker {
  public:
-  Worker(const Microkernels& kernels, const ConvShape& shape, const float* dy, const float* x, float* dweight,
-         const Sizes& sizes, float* workspace)
+  Worker(const Microkernels& kernels, const ConvShape& shape, const GradSquares& dy, const InputSquares& x,
+         float* dweight, const Sizes& sizes, float* workspace)
       : kernels_(kernels),
         sizes_(sizes),
-        x_(x, shape.in_channels, shape.y, shape.x),
-        dy_(dy, shape.out_channels, shape.y, shape.x),
+        x_(x),
+        dy_(dy),
         dweight_(dweight),
         in_channels_(shape.in_channels),
         inputs_(workspace),
@@ -116,7 +114,7 @@ class Worker {
   void multiply(const float* panels, int64_t tiles, int64_t columns) {
     Strip strip = {{}, {}, panels, tiles, columns, false, nullptr, &prefetches_};
     for (int plane = 0; plane < kPlanes; ++plane, strip.b += sizes_.input_plane) {
-      multiply_strips(kernels_.multiply_packed, strip, kLine, [&](int slot, int64_t row) {
+      multiply_strips(kernels_.for_planes().multiply_packed, strip, kLine, [&](int slot, int64_t row) {
         strip.a[slot] = grads_ + plane * sizes_.grad_plane + row;
         strip.c[slot] = sums_ + plane * sizes_.sum_plane + row * sizes_.columns;
       });
@@ -127,15 +125,15 @@ class Worker {
     for (int64_t row = 0; row < kLine; ++row) {
       float* square[9];
       for (int tap = 0; tap < 9; ++tap) square[tap] = tap_of(filter + row, tap) + columns.begin;
-      kernels_.restore_weight_grad({sums_ + row * sizes_.columns, sizes_.sum_plane, sizes_.columns, 0}, columns.size(),
-                                   accumulate, square);
+      kernels_.for_planes().restore_weight_grad({sums_ + row * sizes_.columns, sizes_.sum_plane, sizes_.columns, 0},
+                                                columns.size(), accumulate, square);
     }
   }
 
   const Microkernels& kernels_;
   const Sizes& sizes_;
   InputSquares x_;
-  Squares<const float, kTile> dy_;
+  GradSquares dy_;
   float* dweight_;
   int64_t in_channels_;
   float* inputs_;  // (plane, panel)
@@ -146,18 +144,17 @@ class Worker {
 };
 
 }  // namespace
-}  // namespace winograd
 
-void WinogradConv::weight_grad(const ConvShape& shape, const float* dy, const float* x, float* dweight) const {
-  const Partition partition({shape.out_channels, kLine}, {shape.in_channels, kernels_.panel_width},
-                            {winograd::tile_count(shape.batch, shape.y, shape.x), 1}, winograd::kPlanes);
-  const winograd::Sizes sizes(partition, kernels_.panel_width);
+void weight_grad(const Microkernels& kernels, const ConvShape& shape, const GradSquares& dy, const InputSquares& x,
+                 float* dweight) {
+  const Partition partition({shape.out_channels, kLine}, {shape.in_channels, kernels.panel_width},
+                            {tile_count(shape.batch, shape.y, shape.x), 1}, kPlanes);
+  const Sizes sizes(partition, kernels.panel_width);
   const PartialSums sums(dweight, shape.out_channels * 9 * shape.in_channels, partition.depth_parts());
   partition.run(sizes.workspace_floats(), [&](int part, float* workspace) {
-    winograd::Worker(kernels_, shape, dy, x, sums[partition.depth_part(part)], sizes, workspace)
-        .run(partition.block(part));
+    Worker(kernels, shape, dy, x, sums[partition.depth_part(part)], sizes, workspace).run(partition.block(part));
   });
   sums.reduce();
 }
 
-}  // namespace oneflow::detail::cpu
+}  // namespace oneflow::detail::cpu::winograd
