@@ -3,6 +3,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <vector>
 
 #include "cpu/tables.h"
@@ -35,6 +36,15 @@ LocalTensor random_operand(const Shape& shape, Dice& dice) {
     }
   }
   return tensor;
+}
+
+// Operands that are both expanded along the depth give equal terms, whose rounding errors add up instead of cancelling.
+// Multiples of 1/128 make such sums exact in float32, in any order.
+template <class T>
+void coarsen(const LocalTensor& operand) {
+  for (T& value : std::span(operand.data<T>(), operand.span())) {
+    value = static_cast<T>(std::round(static_cast<float>(value) * 128) / 128);
+  }
 }
 
 template <class T>
@@ -86,6 +96,12 @@ TYPED_TEST(CpuMatmul, MatchesPlainLoopsOnAnyStrides) {
       const int64_t columns = dice.one_of({1, 5, 32, 131, 300});
       const LocalTensor a = random_operand<T>(shape(rows, depth), dice);
       const LocalTensor b = random_operand<T>(shape(depth, columns), dice);
+      if constexpr (!std::is_integral_v<T>) {
+        if (a.strides[a.dim() - 1] == 0 && b.strides[b.dim() - 2] == 0) {
+          coarsen<T>(a);
+          coarsen<T>(b);
+        }
+      }
       SCOPED_TRACE(::testing::Message() << a.shape << a.strides << " by " << b.shape << b.strides);
       const LocalTensor out = LocalTensor::empty(Meta::contiguous(shape(rows, columns), dtype_of<T>));
       std::memset(out.bytes(), 0xff, out.numel() * sizeof(T));  // NaN in every floating-point type.
