@@ -81,6 +81,8 @@ class HostCommunicator : public Communicator {
   virtual void interrupt() = 0;
   /// Tells the others that this rank makes no more calls, in words that follow "rank N". Called once, when idle.
   virtual void leave(const std::string& reason) = 0;
+  /// Gives the others that word ahead of leave(), from any thread. Only the first reason counts.
+  virtual void announce_departure(const std::string& reason) = 0;
 };
 
 /// The one reason for leaving that is no failure.

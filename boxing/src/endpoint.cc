@@ -171,7 +171,7 @@ void Endpoint::before_wait() {
 void Endpoint::while_waiting() {
   const std::lock_guard lock(mutex_);
   if (reason_for_closing_) return gpu_queue_->require_sound();
-  guarded(nullptr, [&] { gpu_queue_->require_sound(); });
+  guarded(nullptr, [&] { gpu_queue_->vouch_for_finished(); });
 }
 
 }  // namespace oneflow::detail

@@ -35,6 +35,24 @@ void expect_as_on_cpu(const std::vector<Shape>& shapes, DType dtype, const Funct
   }
 }
 
+TEST_F(Cuda, ExactZerosAreNotLostToFusedArithmetic) {
+  EXPECT_EQ(linspace(-1, 1, 21, kOnGpu)[10].item<double>(), 0);
+  const Tensor x = ones({3, 1}, kOnGpu).requires_grad_();
+  layer_norm(x, {1}, full({1}, 1.3, kOnGpu)).backward(full({3, 1}, 1.1, kOnGpu));
+  EXPECT_EQ(values(x.grad()), Values(3, 0));
+}
+
+TEST_F(Cuda, ParametersThatShareMemoryAreSteppedInTurn) {
+  const Tensor whole = zeros({8}, kOnGpu);
+  Tensors parameters;
+  for (const Tensor& view : {whole.narrow(0, 0, 6), whole.reshape({4, 2}).select(1, 0), whole.narrow(0, 4, 4)}) {
+    parameters.push_back(view.detach().requires_grad_());
+    sum(parameters.back()).backward();
+  }
+  optim::SGD(parameters, {.lr = 1}).step();
+  EXPECT_EQ(values(whole), (Values{-2, -1, -2, -1, -3, -2, -2, -1}));
+}
+
 TEST_F(Cuda, ElementwisePacksTailsAndBroadcasts) {
   for (const DType dtype : {float32, bfloat16}) {
     const Function function = [](const Tensors& x) { return x[0] * x[1]; };

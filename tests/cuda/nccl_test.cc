@@ -17,6 +17,8 @@ namespace dist = distributed;
 using detail::GpuCommunicator;
 using detail::local_of;
 
+constexpr std::chrono::milliseconds kWhile(300);  // Lets the other rank go first.
+
 detail::GpuBackend& emulated_backend() {
   void* library = dlopen(std::getenv("ONEFLOW_CUDA_LIBRARY"), RTLD_NOW);
   return *reinterpret_cast<detail::GpuEntryPoint*>(dlsym(library, detail::kGpuEntryPoint))(version().data());
@@ -30,6 +32,11 @@ class Nccl : public Cuda {
   }
 
   static Tensor on_gpu(int64_t count, DType dtype = float32) { return ones({count}, {dtype, "cuda"}); }
+
+  static Tensor summed(const Tensor& x) {
+    dist::all_reduce(x);
+    return x;
+  }
 
   /// What the stand-in says of the calls of two ranks that use it directly; empty if it takes them.
   static std::string verdict(const std::function<void(int rank, GpuCommunicator&, const Tensor&)>& calls) {
@@ -94,12 +101,37 @@ TEST_F(Nccl, ACallWaitsForNeitherItsPeersNorTheGpu) {
 // A host that never reads would end up blocked in a kernel launch, so the GPU must be set free without its help.
 TEST_F(Nccl, StuckWorkIsAbortedAndItsResultNeverRead) {
   spawn(2, [&](int rank) {
-    dist::all_reduce(on_gpu(1));
+    values(summed(on_gpu(1)));
     const Tensor x = on_gpu(4 + rank);
     dist::all_reduce(x);
     for (const cuda::Event done = cuda::Stream::current().record(); !done.query();) std::this_thread::yield();
     for (int read = 0; read < 2; ++read) EXPECT_ERROR(values(x), CommError, "called all_reduce of float32");
   });
+}
+
+TEST_F(Nccl, StuckWorkIsAbortedWhileCudaIsBlocked) {
+  spawn(2, [&](int rank) {
+    values(summed(on_gpu(1)));
+    dist::barrier();
+    if (rank == 1) return std::this_thread::sleep_for(kWhile);
+    const Tensor x = summed(on_gpu(4));
+    load_kernel(0);
+    EXPECT_ERROR(values(x), CommError, "rank 1 has ended");
+  });
+}
+
+TEST_F(Nccl, ACallThatAPeerAbortedIsNeverRead) {
+  const auto rank_1_gives_up = [&](int rank) {
+    values(summed(on_gpu(1)));
+    dist::barrier();
+    if (rank == 1) {
+      summed(on_gpu(4));
+      throw std::domain_error("out of data");
+    }
+    std::this_thread::sleep_for(kWhile);
+    EXPECT_ERROR(values(summed(on_gpu(4))), CommError, "rank 1 failed: out of data");
+  };
+  EXPECT_THROW(spawn(2, rank_1_gives_up), std::domain_error);
 }
 
 TEST_F(Nccl, WorkThatIsStuckInALaterGroupIsAbortedToo) {

@@ -44,6 +44,8 @@ emulation::Counts counted(const std::function<void()>& body) {
 
 void set_gpu_lagging(bool lags) { emulation_function<void(bool)>("oneflow_emulation_set_lagging")(lags); }
 
+void load_kernel(int device) { emulation_function<void(int)>("oneflow_emulation_load_kernel")(device); }
+
 ::testing::AssertionResult matches(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (actual.shape() != expected.shape()) {
     return ::testing::AssertionFailure() << "the shape is " << actual.shape() << ", not " << expected.shape();

@@ -21,6 +21,8 @@ emulation::Counts counted(const std::function<void()>& body);
 
 /// Makes the emulated GPU finish no work for a host that only polls.
 void set_gpu_lagging(bool lags);
+/// Does what the first launch of a kernel does on a real GPU: blocks CUDA until the queued work has ended.
+void load_kernel(int device);
 
 /// Whether no element differs by more than `tolerance` times the largest expected one.
 ::testing::AssertionResult matches(const Tensor& actual, const Tensor& expected, double tolerance = 0);

@@ -15,10 +15,12 @@ void follow(GpuEvent& event, Device device) { gpu_backend(device).current_stream
 GpuQueue::GpuQueue(HostCommunicator& host, int rank, Seconds timeout)
     : host_(host),
       rank_(rank),
+      world_size_(rank_context().identity().world_size),
       timeout_(timeout),
       device_(rank_device(DeviceType::cuda)),
       nccl_(*gpu_collectives(device_)),
       stream_(gpu_backend(device_).new_stream(device_.index())),
+      poller_([this] { poll(); }),
       watchdog_([this] { watch(); }) {}
 
 GpuQueue::~GpuQueue() { close(std::string(kEnded)); }
@@ -51,8 +53,8 @@ std::shared_ptr<GpuEvent> GpuQueue::submit(const Link& link, const std::string& 
   }
   std::shared_ptr<GpuEvent> done = stream_->record();
 
-  const std::lock_guard lock(mutex_);
   drop_finished();
+  const std::lock_guard lock(mutex_);
   if (calls_.empty()) last_progress_ = call_start_;
   calls_.push_back({&link, call, std::move(tensors), done});
   if (failure_) throw CommError(*failure_);
@@ -73,22 +75,71 @@ void GpuQueue::with_cause(const std::vector<int>& group, const std::function<voi
   }
 }
 
-// A peer that has ended waited for its own GPU first, so only a failed one leaves a matched call without its partner.
-void GpuQueue::check_peers(const std::vector<int>& group, Clock::time_point waiting_since) {
-  const bool is_overdue = Clock::now() - waiting_since >= timeout_;
-  host_.ledger().check(host_, timeout_, is_overdue);
-  std::vector<int> peers = group;
-  std::erase(peers, rank_);
-  for (const int peer : peers) {
-    if (const auto reason = host_.departure_of(peer); reason && *reason != kEnded) throw_left(peer, *reason);
+// A rank that has ended waited for its own GPU first, so only a failed one leaves a matched call without its partner.
+// One outside the call's group counts too, since a member may be passing on what it got from that one.
+std::optional<int> GpuQueue::failed_rank() {
+  for (int other = 0; other < world_size_; ++other) {
+    if (const auto reason = host_.departure_of(other); other != rank_ && reason && *reason != kEnded) return other;
   }
-  if (is_overdue) throw_timeout(peers, timeout_);
+  return std::nullopt;
 }
 
+// The ledger names the call that it blames. Other errors name `call`, unless the caller does.
+void GpuQueue::check_peers(const std::vector<int>& group, Clock::time_point waiting_since, const std::string& call) {
+  const bool is_overdue = Clock::now() - waiting_since >= timeout_;
+  const std::optional<int> failed = failed_rank();
+  host_.ledger().check(host_, timeout_, is_overdue);
+  if (!failed && !is_overdue) return;
+  const auto raise = [&] {
+    if (failed) throw_left(*failed, host_.departure_of(*failed).value_or(""));
+    std::vector<int> peers = group;
+    std::erase(peers, rank_);
+    throw_timeout(peers, timeout_);
+  };
+  call.empty() ? raise() : in_context(call, raise);
+}
+
+// Under the lock.
+void GpuQueue::record_failure(const std::exception& error) {
+  if (!failure_) failure_ = error.what();
+}
+
+std::shared_ptr<GpuEvent> GpuQueue::oldest_end() {
+  const std::lock_guard lock(mutex_);
+  return calls_.empty() || failure_ ? nullptr : calls_.front().done;
+}
+
+// An aborted NCCL kernel still signals its peers, whose calls then end with garbage and no error. So a call counts only
+// if no rank is known to have failed after its end.
 void GpuQueue::drop_finished() {
-  while (!calls_.empty() && calls_.front().done->query()) {
-    calls_.pop_front();
+  while (const std::shared_ptr<GpuEvent> done = oldest_end()) {
+    if (!done->query()) return;
+    Call finished = {};  // Outlives the lock, since freeing its tensors calls CUDA.
+    const std::lock_guard lock(mutex_);
+    if (calls_.empty() || calls_.front().done != done) continue;  // Another thread was first.
     last_progress_ = Clock::now();
+    try {
+      if (failed_rank()) check_peers(calls_.front().link->group, last_progress_, calls_.front().text);
+    } catch (const CommError& error) {
+      return record_failure(error);
+    }
+    finished = std::move(calls_.front());
+    calls_.pop_front();
+  }
+}
+
+void GpuQueue::poll() {
+  nccl_.adopt_thread(device_);
+  std::unique_lock lock(mutex_);
+  while (!closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) {
+    lock.unlock();
+    try {
+      drop_finished();
+      lock.lock();
+    } catch (const std::exception& error) {
+      lock.lock();
+      return record_failure(error);
+    }
   }
 }
 
@@ -96,24 +147,25 @@ void GpuQueue::watch() {
   nccl_.adopt_thread(device_);
   std::exception_ptr nccl_error;
   std::unique_lock lock(mutex_);
-  while (!closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) {
+  while (!failure_) {
+    if (closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) return;
+    if (calls_.empty()) continue;
     try {
-      drop_finished();
-      if (calls_.empty()) continue;
-      check_peers(calls_.front().link->group, last_progress_);
+      const Call& oldest = calls_.front();
+      check_peers(oldest.link->group, last_progress_, oldest.text);
       // NCCL's own errors name no rank, so word from the peers gets one more round to arrive.
       if (nccl_error) std::rethrow_exception(nccl_error);
       try {
-        calls_.front().link->nccl->check();
+        in_context(oldest.text, [&] { oldest.link->nccl->check(); });
       } catch (const CommError&) {
         nccl_error = std::current_exception();
       }
     } catch (const std::exception& error) {
-      const std::string& call = calls_.front().text;
-      failure_ = std::string_view(error.what()).starts_with(call) ? error.what() : call + ": " + error.what();
-      return abort_links(lock);
+      record_failure(error);
     }
   }
+  host_.announce_departure("failed: " + *failure_);
+  abort_links(lock);
 }
 
 // Aborting can take long, and the rank's own thread must be able to learn of the failure meanwhile.
@@ -122,6 +174,7 @@ void GpuQueue::abort_links(std::unique_lock<std::mutex>& lock) {
   all.reserve(links_.size());
   for (const Link& link : links_) all.push_back(link.nccl.get());
   lock.unlock();
+  std::this_thread::sleep_for(kBetweenLooks);  // Word of the failure must reach the peers before the garbage does.
   nccl_.abort(all);
   lock.lock();
 }
@@ -129,9 +182,8 @@ void GpuQueue::abort_links(std::unique_lock<std::mutex>& lock) {
 void GpuQueue::wait_until_idle() {
   constexpr std::chrono::microseconds kPause(100);
   for (;; std::this_thread::sleep_for(kPause)) {
+    vouch_for_finished();
     const std::lock_guard lock(mutex_);
-    if (failure_) throw CommError(*failure_);
-    drop_finished();
     if (calls_.empty()) return;
   }
 }
@@ -141,7 +193,18 @@ void GpuQueue::require_sound() {
   if (failure_) throw CommError(*failure_);
 }
 
+void GpuQueue::vouch_for_finished() {
+  drop_finished();
+  require_sound();
+}
+
 void GpuQueue::close(const std::string& reason) {
+  try {
+    drop_finished();  // While the watchdog can still set CUDA free.
+  } catch (const Error& error) {
+    const std::lock_guard lock(mutex_);
+    record_failure(error);
+  }
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_closed_, true)) return;
@@ -149,15 +212,14 @@ void GpuQueue::close(const std::string& reason) {
   closed_.notify_all();
   watchdog_.join();
 
-  nccl_.adopt_thread(device_);
+  // The poller may be stuck behind a call under way, so that is aborted before anything waits for CUDA.
   std::unique_lock lock(mutex_);
-  try {
-    drop_finished();
-    if (!failure_ && (!calls_.empty() || !host_.ledger().is_settled())) failure_ = "this rank " + reason;
-  } catch (const Error& error) {
-    failure_ = error.what();
-  }
-  if (failure_) abort_links(lock);
+  if (!failure_ && (!calls_.empty() || !host_.ledger().is_settled())) failure_ = "this rank " + reason;
+  // Finalizing waits for the peers with no deadline, which a rank that has failed cannot afford.
+  if (failure_ || reason != kEnded) abort_links(lock);
+  lock.unlock();
+  poller_.join();
+  nccl_.adopt_thread(device_);
   for (const Link& link : links_) link.nccl->finalize();
   calls_.clear();
 }

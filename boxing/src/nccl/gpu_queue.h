@@ -13,7 +13,8 @@ namespace oneflow::detail {
 /// A rank's NCCL work. It all goes on one stream, so the GPU runs it in the order of the calls, whatever their groups.
 ///
 /// NCCL has no timeout, and a host that runs ahead of a stuck collective ends up blocked in some kernel launch. So a
-/// thread watches the calls under way, and aborts them if one cannot end.
+/// thread watches the calls under way, and aborts them if one cannot end. Loading a kernel waits for the GPU while it
+/// holds CUDA's lock, so that thread leaves asking the GPU to another, and nothing calls CUDA under `mutex_`.
 class GpuQueue {
  public:
   struct Link {
@@ -38,6 +39,8 @@ class GpuQueue {
   void wait_until_idle();
   /// Throws CommError if calls were aborted, since tensors then hold garbage.
   void require_sound();
+  /// The same, after checking the calls that have ended since the last look. It precedes every read of a value.
+  void vouch_for_finished();
   /// Aborts any calls under way. `reason` follows "rank N".
   void close(const std::string& reason);
 
@@ -49,14 +52,19 @@ class GpuQueue {
     std::shared_ptr<GpuEvent> done;
   };
 
-  void check_peers(const std::vector<int>& group, Clock::time_point waiting_since);
+  std::optional<int> failed_rank();
+  void check_peers(const std::vector<int>& group, Clock::time_point waiting_since, const std::string& call = {});
   void with_cause(const std::vector<int>& group, const std::function<void()>& call);
+  void record_failure(const std::exception& error);
+  std::shared_ptr<GpuEvent> oldest_end();
   void drop_finished();
   void abort_links(std::unique_lock<std::mutex>& lock);
+  void poll();
   void watch();
 
   HostCommunicator& host_;
   int rank_;
+  int world_size_;
   Seconds timeout_;
   Device device_;
   const GpuCollectives& nccl_;
@@ -70,6 +78,7 @@ class GpuQueue {
   Clock::time_point last_progress_;
   std::optional<std::string> failure_;
   bool is_closed_ = false;
+  std::thread poller_;
   std::thread watchdog_;
 };
 

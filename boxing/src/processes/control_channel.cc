@@ -60,6 +60,7 @@ std::optional<std::string> ControlChannel::departure_of(int peer) {
 
 void ControlChannel::leave(const std::string& reason) {
   const std::lock_guard lock(mutex_);
+  if (std::exchange(has_left_, true)) return;
   tell_launcher();
   const Clock::time_point deadline = after(Seconds(1));
   for (Socket& peer : peers_) {

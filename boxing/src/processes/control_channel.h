@@ -39,6 +39,7 @@ class ControlChannel {
   std::vector<std::optional<std::string>> departures_;
   std::vector<int> unflushed_;
   bool will_flush_ = false;
+  bool has_left_ = false;
   bool is_stopping_ = false;
   std::thread thread_;
 };

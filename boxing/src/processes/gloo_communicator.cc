@@ -91,6 +91,7 @@ class GlooCommunicator final : public HostCommunicator {
   void announce(int peer, const std::string& call) override { control_.announce(peer, call); }
   void flush() override { control_.flush(); }
   std::optional<std::string> departure_of(int peer) override { return control_.departure_of(peer); }
+  void announce_departure(const std::string& reason) override { control_.leave(reason); }
   void interrupt() override { ledger().interrupt(); }
 
   void leave(const std::string& reason) override {

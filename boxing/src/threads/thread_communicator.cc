@@ -118,9 +118,11 @@ class ThreadCommunicator final : public HostCommunicator {
     mine().wake();
   }
 
-  void leave(const std::string& reason) override {
+  void leave(const std::string& reason) override { announce_departure(reason); }
+
+  void announce_departure(const std::string& reason) override {
     const Lock lock(table_->mutex);
-    mine().reason_for_leaving = reason;
+    if (!mine().reason_for_leaving) mine().reason_for_leaving = reason;
     for (Seat& seat : table_->seats) seat.wake();
   }
 

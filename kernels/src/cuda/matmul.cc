@@ -77,7 +77,7 @@ void multiply(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out
   const void* right_data = queue.read(right.tensor);
   void* out_data = queue.write(out);
 
-  const OutsideCapture allowed;  // cuBLAS may load kernels.
+  const OutsideCapture allowed(device);  // cuBLAS may load kernels.
   cublasHandle_t handle = thread_handle<cublasHandle_t, create_handle>(device);
   check_cublas(cublasSetStream(handle, queue.stream()));  // First, since it resets the workspace.
   check_cublas(cublasSetWorkspace(handle, workspace->data(), workspace->bytes()));

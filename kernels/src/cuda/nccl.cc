@@ -118,8 +118,7 @@ class Nccl final : public GpuCommunicator {
   void abort() noexcept {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_aborted_, true) || !comm_) return;
-    cudaSetDevice(device_);
-    ncclCommAbort(comm_);
+    ncclCommAbort(comm_);  // It frees the GPU before its first call to CUDA, which might wait.
   }
 
  private:

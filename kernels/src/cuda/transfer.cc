@@ -20,8 +20,8 @@ size_t byte_size(const LocalTensor& dense) { return static_cast<size_t>(dense.nu
 
 bool is_pinned(const LocalTensor& tensor) { return tensor.storage->allocator() == &pinned_pool(); }
 
-LocalTensor pinned_piece(size_t bytes) {
-  return {Meta::contiguous({static_cast<int64_t>(bytes)}, uint8), Storage::allocate(bytes, Device(), pinned_pool())};
+LocalTensor pinned_piece(size_t bytes, Device gpu) {
+  return {Meta::contiguous({static_cast<int64_t>(bytes)}, uint8), allocate_pinned(bytes, gpu.index())};
 }
 
 void queue_copy(const Queue& queue, void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
@@ -41,7 +41,7 @@ void upload(const LocalTensor& source, const LocalTensor& target, bool non_block
   }
   for (size_t done = 0; done < bytes; done += kPieceBytes) {
     if (pinned_pool().waiting_bytes() >= kMostStagedBytes) Event(*current_stream(target.device().index())).wait();
-    const LocalTensor piece = pinned_piece(std::min(kPieceBytes, bytes - done));
+    const LocalTensor piece = pinned_piece(std::min(kPieceBytes, bytes - done), target.device());
     std::memcpy(piece.bytes(), source.bytes() + done, byte_size(piece));
     queue_copy(queue, queue.write(target) + done, queue.read(piece), byte_size(piece), cudaMemcpyHostToDevice);
   }
@@ -57,7 +57,7 @@ void download(const LocalTensor& source, const LocalTensor& target, bool non_blo
     if (!non_blocking) stream.synchronize();
     return;
   }
-  const LocalTensor piece = pinned_piece(std::min(kPieceBytes, bytes));
+  const LocalTensor piece = pinned_piece(std::min(kPieceBytes, bytes), source.device());
   for (size_t done = 0; done < bytes; done += kPieceBytes) {
     const size_t length = std::min(kPieceBytes, bytes - done);
     queue_copy(queue, queue.write(piece), queue.read(source) + done, length, cudaMemcpyDeviceToHost);

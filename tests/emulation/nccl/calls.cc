@@ -81,6 +81,11 @@ struct Operation {
     std::set<int> awaited;
     push(awaited);
     pull(awaited);
+    // An aborted kernel still signals its peers, so theirs end, with garbage and no error.
+    if (std::ranges::any_of(awaited, [&](int peer) -> bool { return comm->wires.seat(peer).has_cut_a_call; })) {
+      --comm->unfinished;
+      return true;
+    }
     if (std::ranges::any_of(awaited, [&](int peer) { return gone.contains(peer); }) && comm->error == ncclSuccess) {
       comm->error = ncclRemoteError;
     }
@@ -296,6 +301,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
     expect(open_group || other->device != comm->device || other->unfinished == 0,
            "an abort outside a group waits for the work of another communicator");
   }
+  comm->wires.seat(comm->rank).has_cut_a_call = comm->unfinished > 0;
   comm->is_aborted = comm->wires.seat(comm->rank).has_gone = true;
   comm->launch = nullptr;
   const auto last_owner = std::move(comm->self);

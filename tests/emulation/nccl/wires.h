@@ -32,6 +32,7 @@ class Wires {
     int size;
     std::atomic<bool> has_come;
     std::atomic<bool> has_gone;
+    std::atomic<bool> has_cut_a_call;  ///< It aborted with work under way.
   };
 
   /// Holds one message at a time from one rank to another.

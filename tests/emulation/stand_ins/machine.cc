@@ -12,6 +12,7 @@ namespace oneflow::emulation {
 namespace {
 
 thread_local int chosen_device = 0;
+thread_local bool has_chosen_device = false;
 
 struct Allocation {
   size_t bytes;
@@ -31,6 +32,7 @@ size_t bytes_used(int place) {
 
 cudaError_t allocate(void** data, size_t bytes, int place) {
   expect_no_capture("memory is allocated during a capture");
+  expect_chosen_device();
   const auto lock = lock_machine();
   if (bytes > kDeviceBytes - bytes_used(place) || posix_memalign(data, 256, bytes) != 0)
     return cudaErrorMemoryAllocation;
@@ -70,6 +72,10 @@ void violation(const char* rule) {
 std::unique_lock<std::recursive_mutex> lock_machine() {
   static auto* const mutex = new std::recursive_mutex;
   return std::unique_lock(*mutex);
+}
+
+void expect_chosen_device() {
+  expect(has_chosen_device, "a call would make a context on GPU 0, which may be another rank's");
 }
 
 int current_device() { return chosen_device; }
@@ -123,6 +129,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* prop, int device) {
 cudaError_t cudaSetDevice(int device) {
   expect(device >= 0 && device < kDevices, "there is no such device");
   chosen_device = device;
+  has_chosen_device = true;
   return cudaSuccess;
 }
 

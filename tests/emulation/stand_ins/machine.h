@@ -21,6 +21,8 @@ inline void expect(bool condition, const char* rule) {
 std::unique_lock<std::recursive_mutex> lock_machine();
 
 int current_device();
+/// For calls that make a context on the current GPU.
+void expect_chosen_device();
 int device_of(cudaStream_t stream);
 
 /// Queues `work`, or records it in a capture. It returns false to be tried again, as when it waits for another stream.

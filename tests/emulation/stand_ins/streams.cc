@@ -46,6 +46,7 @@ std::deque<CUstream_st>& streams() {
 }
 
 bool is_lagging = false;
+std::mutex context_mutexes[kDevices];
 
 /// Runs the stream's work until `stop` is set or it can go no further.
 void advance(CUstream_st& stream, const bool& stop = false) {
@@ -170,6 +171,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 // The first answer is no, so that code which polls has to cope with it.
 cudaError_t cudaEventQuery(cudaEvent_t event) {
   expect_no_capture("an event is queried during a capture");
+  const std::lock_guard context(context_mutexes[event->device]);
   const auto lock = lock_machine();
   Mark& mark = *mark_of(event);
   if (mark.is_reached) return cudaSuccess;
@@ -180,6 +182,12 @@ cudaError_t cudaEventQuery(cudaEvent_t event) {
 extern "C" __attribute__((visibility("default"))) void oneflow_emulation_set_lagging(bool lags) {
   const auto lock = lock_machine();
   is_lagging = lags;
+}
+
+// CUDA loads a kernel at its first launch. That waits for the GPU, and holds up other threads' calls meanwhile.
+extern "C" __attribute__((visibility("default"))) void oneflow_emulation_load_kernel(int device) {
+  const std::lock_guard context(context_mutexes[device]);
+  finish_all_work();
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {
@@ -197,6 +205,7 @@ cudaError_t cudaEventElapsedTime(float* ms, cudaEvent_t start, cudaEvent_t end) 
 }
 
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  expect_chosen_device();
   std::swap(*mode, capture_mode);
   return cudaSuccess;
 }

@@ -77,7 +77,7 @@ ConvPlan::ConvPlan(const ConvProblem& problem)
       conv_(created(cudnnCreateConvolutionDescriptor)) {
   if (!describe()) return;
   const Queue queue(Device(DeviceType::cuda, problem.device));
-  const OutsideCapture allowed;  // cuDNN may load or compile kernels.
+  const OutsideCapture allowed(problem.device);  // cuDNN may load or compile kernels.
   if (problem.benchmark) candidates_ = ranked_by_time(queue);
   std::ranges::copy(ranked(queue, nullptr, nullptr), std::back_inserter(candidates_));
   choose_next(queue);
@@ -233,7 +233,7 @@ cudnnStatus_t ConvPlan::launch(const Queue& queue, const ConvData& data, bool ac
 }
 
 void ConvPlan::run(const Queue& queue, const ConvData& data, bool accumulate) const {
-  const OutsideCapture allowed;
+  const OutsideCapture allowed(problem_.device);
   while (!is_supported(launch(queue, data, accumulate))) {
     require<NotImplementedError>(choose_next(queue), "cuDNN refused to run each algorithm that it had offered");
   }

@@ -28,7 +28,12 @@ struct Arange {
   DType dtype;
 
   __device__ void operator()(int64_t i) const {
-    store_as(out + i * itemsize(dtype), dtype, scalar::plus(start, scalar::times(static_cast<Wide>(first + i), step)));
+    const auto steps = static_cast<Wide>(first + i);
+    if constexpr (std::is_floating_point_v<Wide>) {
+      store_as(out + i * itemsize(dtype), dtype, start + rounded_product(steps, step));
+    } else {
+      store_as(out + i * itemsize(dtype), dtype, scalar::plus(start, scalar::times(steps, step)));
+    }
   }
 };
 

@@ -1,4 +1,5 @@
 #include <list>
+#include <vector>
 
 #include "cuda/device/access.cuh"
 #include "cuda/runtime/capture.h"
@@ -90,10 +91,11 @@ class Copies {
     if (tensor.has_layout_of(layout)) return tensor;
     return copies_.emplace_back(copy_as(tensor, layout), is_written ? &tensor : nullptr).first;
   }
-  void write_back() const {
+  void write_back() {
     for (const auto& [dense, original] : copies_) {
       if (original) copy({&dense}, *original);
     }
+    copies_.clear();
   }
 
  private:
@@ -114,13 +116,22 @@ void count_steps(const Queue& queue, std::span<const StepOperands> all) {
 template <class T, class Update>
 void step_those_of_type(const Queue& queue, Step<T, Update> kernel, std::span<const StepOperands> all) {
   int64_t blocks = 0;
+  Copies copies;
+  std::vector<const LocalTensor*> aliased;  // Parameters of this launch whose storage has other users.
   const auto flush = [&] {
     launch(queue, std::exchange(blocks, 0), 1, kernel);
     kernel.count = 0;
+    copies.write_back();
+    aliased.clear();
   };
-  Copies copies;
   for (const auto& [parameter, grad, moments, steps, is_first_step] : all) {
     if (parameter->dtype != dtype_of<T> || parameter->numel() == 0) continue;
+    if (!parameter->storage->has_one_owner()) {
+      // The blocks of one launch would race over memory that two parameters share.
+      const auto meets = [own = parameter](const LocalTensor* other) { return overlap(*own, *other) != Overlap::none; };
+      if (std::ranges::any_of(aliased, meets)) flush();
+      aliased.push_back(parameter);
+    }
     const Meta layout = Meta::like(*parameter, parameter->dtype);
     const auto written = [&](const LocalTensor* tensor) {
       return tensor ? queue.write<T>(copies.as(layout, *tensor, true)) : nullptr;
@@ -143,7 +154,6 @@ void step_those_of_type(const Queue& queue, Step<T, Update> kernel, std::span<co
     if (kernel.count == kCapacity) flush();
   }
   flush();
-  copies.write_back();
 }
 
 template <template <class> class Update, class Params>

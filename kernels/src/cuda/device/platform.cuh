@@ -26,6 +26,10 @@ __device__ T* aligned_as(const void* address) {
   return static_cast<T*>(const_cast<void*>(address));
 }
 
+/// A product that is rounded by itself. nvcc would fuse it into the next sum, which then misses an exact zero.
+__device__ inline float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+__device__ inline double rounded_product(double a, double b) { return __dmul_rn(a, b); }
+
 /// One 16-byte store. nvcc splits the assignment of a struct whose members were set one by one.
 template <class T>
 __device__ void store_whole(void* address, const T& value) {

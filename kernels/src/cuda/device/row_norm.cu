@@ -106,7 +106,7 @@ struct Gradient : Normalizing<T, kCount> {
         Pack<T, kCount> results;
         Pack<Real, kCount> terms;
         for_pack(at, [&](int i, Real value, Real grad, Real factor) {
-          results[i] = T((grad * factor - mean - value * along) * statistics.scale);
+          results[i] = T((rounded_product(grad, factor) - mean - value * along) * statistics.scale);
           terms[i] = grad * value;
         });
         results.store(dx + first + at);

@@ -57,7 +57,7 @@ class Graph final : public GpuGraph {
   Graph(int device, const std::function<void()>& step) : device_(device) {
     current_stream(device)->pool().release_cached();  // The graph's pool cannot use what the eager runs left cached.
     capture_.stream = new_graph_stream(device);
-    capture_.fault_record = new_fault_record();
+    capture_.fault_record = new_fault_record(device);
     // Taken first: later it could be a block that earlier kernels of the step write.
     capture_.parameters = Storage::allocate(Capture::kMaxParameters * Capture::kParameterBytes,
                                             Device(DeviceType::cuda, device), capture_.stream->pool());
@@ -70,7 +70,7 @@ class Graph final : public GpuGraph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph() override {
-    const OutsideCapture allowed;
+    const OutsideCapture allowed(device_);
     if (last_replay_) cudaEventSynchronize(last_replay_->handle());
     cudaGraphExecDestroy(executable_);
   }
@@ -100,7 +100,7 @@ class Graph final : public GpuGraph {
   void upload_parameters(const Stream& stream) {
     const size_t count = capture_.parameter_sources.size();
     if (count == 0) return;
-    const Ref<Storage> values = Storage::allocate(count * Capture::kParameterBytes, Device(), pinned_pool());
+    const Ref<Storage> values = allocate_pinned(count * Capture::kParameterBytes, device_);
     for (size_t i = 0; i < count; ++i) capture_.parameter_sources[i](values->data() + i * Capture::kParameterBytes);
     Pool::note_use(*values, stream);
     use_device(device_);

@@ -20,7 +20,7 @@ Event::Event(const Stream& stream, bool is_timed) : device_(stream.device()) {
 }
 
 bool Event::query() {
-  const OutsideCapture allowed;
+  const OutsideCapture allowed(device_);
   const cudaError_t status = cudaEventQuery(handle_);
   if (status == cudaErrorNotReady) {
     cudaGetLastError();

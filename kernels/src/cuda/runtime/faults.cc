@@ -17,14 +17,14 @@ std::vector<Ref<Storage>>& watched() {
 
 }  // namespace
 
-Ref<Storage> new_fault_record() {
-  Ref<Storage> record = Storage::allocate(sizeof(Fault), Device(), pinned_pool());
+Ref<Storage> new_fault_record(int device) {
+  Ref<Storage> record = allocate_pinned(sizeof(Fault), device);
   new (record->data()) Fault{};
   return record;
 }
 
-const Ref<Storage>& own_fault_record() {
-  thread_local const Ref<Storage> record = new_fault_record();
+const Ref<Storage>& own_fault_record(int device) {
+  thread_local const Ref<Storage> record = new_fault_record(device);
   watch_fault_record(record);
   return record;
 }

@@ -20,9 +20,9 @@ struct Fault {
 };
 
 /// A Fault of kind none.
-Ref<Storage> new_fault_record();
-/// The one that the calling thread's kernels write.
-const Ref<Storage>& own_fault_record();
+Ref<Storage> new_fault_record(int device);
+/// The one that the calling thread's kernels write, on any GPU.
+const Ref<Storage>& own_fault_record(int device);
 /// Has the calling thread look at a graph's record too.
 void watch_fault_record(const Ref<Storage>& record);
 

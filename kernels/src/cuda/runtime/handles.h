@@ -26,10 +26,10 @@ Handle thread_handle(int device) {
   thread_local Lease lease;
 
   if (const auto held = lease.handles.find(device); held != lease.handles.end()) return held->second;
-  const std::lock_guard lock(spares->mutex);
+  std::unique_lock lock(spares->mutex);
   if (auto spare = spares->handles.extract(device)) return lease.handles.insert(std::move(spare)).position->second;
-  const OutsideCapture allowed;
-  use_device(device);
+  lock.unlock();  // Creating one may wait for this GPU, and that for another rank's thread.
+  const OutsideCapture allowed(device);
   return lease.handles.emplace(device, create()).first->second;
 }
 

@@ -29,9 +29,8 @@ bool is_caching() {
 
 /// Null if there is not enough.
 void* new_segment(int device, size_t bytes) {
-  const OutsideCapture allowed;
+  const OutsideCapture allowed(device);
   void* data = nullptr;
-  if (device != Heap::kPinned) use_device(device);
   const cudaError_t status =
       device == Heap::kPinned ? cudaHostAlloc(&data, bytes, cudaHostAllocPortable) : cudaMalloc(&data, bytes);
   if (status == cudaErrorMemoryAllocation) {
@@ -45,10 +44,9 @@ void* new_segment(int device, size_t bytes) {
 [[noreturn]] void throw_out_of_memory(int device, size_t bytes, const MemoryStats& stats) {
   require<OutOfMemoryError>(device != Heap::kPinned, "cannot pin {} bytes of host memory, with {} MiB pinned already",
                             bytes, stats.reserved_bytes / kMiB);
-  const OutsideCapture allowed;
+  const OutsideCapture allowed(device);
   size_t free = 0;
   size_t total = 0;
-  use_device(device);
   check(cudaMemGetInfo(&free, &total), "asking for the free memory");
   fail<OutOfMemoryError>("cannot allocate {} bytes on cuda:{}: of its {} MiB, {} are free, {} in tensors and {} cached",
                          bytes, device, total / kMiB, free / kMiB, stats.allocated_bytes / kMiB,
@@ -131,7 +129,7 @@ size_t Pool::waiting_bytes() {
 
 // Both calls wait for the work that is queued on the memory.
 void Pool::release_empty_segments() {
-  const OutsideCapture allowed;
+  const OutsideCapture allowed(heap_.device);
   for (Arena& arena : arenas_) {
     arena.remove_empty_segments([&](void* data, size_t bytes) {
       heap_.stats.reserved_bytes -= bytes;
@@ -192,6 +190,11 @@ void Pool::bump_versions() {
 Pool& pinned_pool() {
   static auto* const pool = new Pool(*new Heap);
   return *pool;
+}
+
+Ref<Storage> allocate_pinned(size_t bytes, int device) {
+  use_device(device);
+  return Storage::allocate(bytes, Device(), pinned_pool());
 }
 
 }  // namespace oneflow::detail::gpu

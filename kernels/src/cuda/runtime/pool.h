@@ -75,5 +75,7 @@ class Pool final : public Allocator {
 
 /// Pinned host memory belongs to no stream, so each of its uses is noted.
 Pool& pinned_pool();
+/// Pinning takes a context, which is made on `device` and not on whichever GPU is current.
+Ref<Storage> allocate_pinned(size_t bytes, int device);
 
 }  // namespace oneflow::detail::gpu

@@ -11,10 +11,14 @@ void check(cudaError_t status, const char* action);
 /// process may not use.
 inline void use_device(int device) { check(cudaSetDevice(device), "selecting the GPU"); }
 
-/// Allows, for its scope, calls such as cudaMalloc that a capture on this thread would otherwise forbid.
+/// Allows, for its scope, calls such as cudaMalloc that a capture on this thread would otherwise forbid. That takes a
+/// context, so it first selects `device`; with a negative one, the thread must have selected one already.
 class OutsideCapture {
  public:
-  OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }
+  explicit OutsideCapture(int device) {
+    if (device >= 0) cudaSetDevice(device);  // The calls that follow report a device that has failed.
+    cudaThreadExchangeStreamCaptureMode(&mode_);
+  }
   OutsideCapture(const OutsideCapture&) = delete;
   OutsideCapture& operator=(const OutsideCapture&) = delete;
   ~OutsideCapture() { cudaThreadExchangeStreamCaptureMode(&mode_); }

@@ -75,15 +75,14 @@ void recycle(Stream* stream) {
 }
 
 cudaStream_t create_stream(int device) {
-  const OutsideCapture allowed;
-  use_device(device);
+  const OutsideCapture allowed(device);
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
   return stream;
 }
 
-unsigned* create_counters(cudaStream_t stream) {
-  const OutsideCapture allowed;
+unsigned* create_counters(int device, cudaStream_t stream) {
+  const OutsideCapture allowed(device);
   constexpr size_t kBytes = Queue::kCounters * sizeof(unsigned);
   void* counters = nullptr;
   check(cudaMalloc(&counters, kBytes), "creating a stream");
@@ -99,7 +98,7 @@ std::shared_ptr<Stream>& chosen_stream(int device) {
 }  // namespace
 
 Stream::Stream(int device, Heap& heap)
-    : device_(device), handle_(create_stream(device)), counters_(create_counters(handle_)), pool_(heap) {}
+    : device_(device), handle_(create_stream(device)), counters_(create_counters(device, handle_)), pool_(heap) {}
 
 std::shared_ptr<GpuEvent> Stream::record() {
   refuse_in_capture("records an event");

@@ -59,6 +59,11 @@ T* aligned_as(const void* address) {
 }
 
 template <class T>
+T rounded_product(T a, T b) {
+  return a * b;
+}
+
+template <class T>
 void store_whole(void* address, const T& value) {
   *aligned_as<T>(address) = value;
 }

@@ -36,6 +36,6 @@ enum class Overlap : uint8_t {
   unknown,  ///< Their spans meet, but they may interleave, as two columns of a matrix do.
 };
 
-Overlap overlap(const LocalTensor& a, const LocalTensor& b);
+ONEFLOW_API Overlap overlap(const LocalTensor& a, const LocalTensor& b);
 
 }  // namespace oneflow::detail
