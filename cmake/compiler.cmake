@@ -35,4 +35,6 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${options}>")
 set(ONEFLOW_KERNEL_OPTIONS -ffp-contract=fast -fno-math-errno -fno-trapping-math)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   list(APPEND ONEFLOW_KERNEL_OPTIONS -Wno-pass-failed)  # Generic `omp simd` loops also serve types that cannot vectorise.
+  # Clang's `flatten` goes one call deep. A lambda that it leaves out of vectorized() gets the baseline's instructions.
+  list(APPEND ONEFLOW_KERNEL_OPTIONS "SHELL:-mllvm -inline-threshold=12000")
 endif()

@@ -77,7 +77,8 @@ foreach(name installed_package subproject)
   add_test(NAME ${name}
            COMMAND ${CMAKE_COMMAND} -DBUILD_DIR=${PROJECT_BINARY_DIR} -DWORK_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}
                    -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS}
-                   -DDNNL_ROOT=${DNNL_ROOT} -P ${CMAKE_CURRENT_SOURCE_DIR}/install/${name}.cmake)
+                   -DCUDA_HOST_COMPILER=${CMAKE_CUDA_HOST_COMPILER} -DDNNL_ROOT=${DNNL_ROOT}
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/install/${name}.cmake)
 endforeach()
 
 # Programs that tools/run compare and tools/run parity run.

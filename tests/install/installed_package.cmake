@@ -33,7 +33,7 @@ file(GLOB_RECURSE description ${WORK_DIR}/prefix/oneflow.pc)
 get_filename_component(pkgconfig_folder ${description} DIRECTORY)
 set(library_folder ${pkgconfig_folder}/..)
 execute_process(COMMAND pkg-config --cflags --libs ${description} OUTPUT_VARIABLE flags COMMAND_ERROR_IS_FATAL ANY)
-separate_arguments(flags UNIX_COMMAND "${FLAGS} ${flags}")
+separate_arguments(flags UNIX_COMMAND "${FLAGS} ${flags} $ENV{LDFLAGS}")
 run(${COMPILER} -std=c++20 ${CMAKE_CURRENT_LIST_DIR}/../../docs/examples/02_training.cc ${flags} -o by_pkg_config)
 run(LD_LIBRARY_PATH=${library_folder} ./by_pkg_config)
 

@@ -64,6 +64,9 @@ std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t dim) {
   return in_context("chunk", [&] {
     const int64_t size = size_along(x, dim);
     require<ValueError>(chunks > 0, "chunks is {}, but must be positive", chunks);
+    constexpr int64_t kMaxEmptyChunks = 1 << 20;  // An empty dim gives as many as are asked for.
+    require<ValueError>(size > 0 || chunks <= kMaxEmptyChunks, "an empty dim gives at most {} chunks, not {}",
+                        kMaxEmptyChunks, chunks);
     return size == 0 ? std::vector(static_cast<size_t>(chunks), x.narrow(dim, 0, 0))
                      : cut_every(x, (size - 1) / chunks + 1, dim);
   });

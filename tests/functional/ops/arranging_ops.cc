@@ -29,8 +29,10 @@ Ops arranging_ops() {
                    refusal<ValueError>({matrix}, "length is 0", [](Inputs x) { split(x[0], 0); })})),
       views(exact("split/lengths", [](Inputs x) { return split(x[0], {1, 0, 2}); },
                   {refusal<ShapeError>({{{4}}}, "add up to 3"), refusal<ShapeError>({{{2}}}, "does not fit size 2")})),
-      views(exact("chunk", [](Inputs x) { return chunk(x[0], 3, -1); },
-                  {refusal<ValueError>({matrix}, "chunks is 0", [](Inputs x) { chunk(x[0], 0); })})),
+      views(exact(
+          "chunk", [](Inputs x) { return chunk(x[0], 3, -1); },
+          {refusal<ValueError>({matrix}, "chunks is 0", [](Inputs x) { chunk(x[0], 0); }),
+           refusal<ValueError>({{{0}}}, "an empty dim gives at most", [](Inputs x) { chunk(x[0], INT64_MAX); })})),
       exact("pad", padded({1, 2}),
             {refusal<ShapeError>({{{}}}, "pad: 2 amounts"), refusal<ShapeError>({matrix}, "1 amounts", padded({1})),
              refusal<ShapeError>({matrix}, "do not fit", padded({INT64_MAX, 1})),

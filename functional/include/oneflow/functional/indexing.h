@@ -20,7 +20,7 @@ ONEFLOW_API Tensor stack(const std::vector<Tensor>& tensors, int64_t dim = 0);
 ONEFLOW_API std::vector<Tensor> split(const Tensor& x, int64_t length, int64_t dim = 0);
 /// Views of these lengths. Throws ShapeError unless they add up to the size of `dim`.
 ONEFLOW_API std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& lengths, int64_t dim = 0);
-/// split into at most `chunks` views.
+/// split into at most `chunks` views. An empty dim gives exactly so many, which may be up to 2^20.
 ONEFLOW_API std::vector<Tensor> chunk(const Tensor& x, int64_t chunks, int64_t dim = 0);
 
 /// For dim 1, out[i][j] = x[i][index[i][j]]. Throws IndexError for an index out of range.
