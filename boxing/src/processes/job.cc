@@ -63,19 +63,19 @@ Job job_from_environment(const RankIdentity& identity) {
                           job.master_host == kLoopback || job.master_host == "::1";
   if (!job.is_on_one_machine) job.interface_host = chosen_interface_host();
 
-  std::optional<int64_t> port = env_integer("MASTER_PORT", 1, 65535);
-  if (port && env_string("TORCHELASTIC_RUN_ID")) {  // torchrun's own store holds that port.
-    job.id += fmt::format(" at port {}", *port);
-    port.reset();
+  int64_t port = env_integer("MASTER_PORT", 1, 65535).value_or(0);  // 0 is none.
+  if (port && env_string("TORCHELASTIC_RUN_ID")) {                  // torchrun's own store holds that port.
+    job.id += fmt::format(" at port {}", port);
+    port = 0;
   }
-  if (const auto chosen = env_integer("ONEFLOW_RENDEZVOUS_PORT", 1, 65535)) port = chosen;
+  if (const auto chosen = env_integer("ONEFLOW_RENDEZVOUS_PORT", 1, 65535)) port = *chosen;
   require<ValueError>(port || !job.id.empty() || identity.starter != Starter::variables,
                       "WORLD_SIZE is {}, but MASTER_PORT is not set", identity.world_size);
 
   if (job.is_on_one_machine) {
     if (!port && job.id.empty()) job.id = fmt::format("children of {}", getppid());
     job.master_host = port ? kLoopback : "";
-    job.master_port = static_cast<int>(port.value_or(0));
+    job.master_port = static_cast<int>(port);
     return job;
   }
   if (job.master_host.empty() && identity.starter == Starter::slurm) {
@@ -85,7 +85,7 @@ Job job_from_environment(const RankIdentity& identity) {
   // Below the ports that Linux hands out, and torchrun's default.
   constexpr int kFirstDerivedPort = 20000;
   constexpr int kDerivedPorts = 9000;
-  job.master_port = static_cast<int>(port.value_or(kFirstDerivedPort + hash_of(job.id) % kDerivedPorts));
+  job.master_port = static_cast<int>(port ? port : kFirstDerivedPort + hash_of(job.id) % kDerivedPorts);
   return job;
 }
 

@@ -85,7 +85,8 @@ Members list_zip(const Source& source) {
   int error_code = 0;
   const ZipArchive archive = open_zip(input, ZIP_RDONLY, error_code);
   if (failure) std::rethrow_exception(failure);
-  require<IoError>(archive || error_code != ZIP_ER_NOZIP,
+  constexpr int kTruncated = 35;  // ZIP_ER_TRUNCATED_ZIP, which older versions of libzip report as no zip.
+  require<IoError>(archive || (error_code != ZIP_ER_NOZIP && error_code != kTruncated),
                    "it is cut off: it starts as a zip archive, but has no directory at its end, byte {}",
                    source->size());
   require<IoError>(archive != nullptr, "it is damaged: its zip directory is invalid (libzip error {})", error_code);

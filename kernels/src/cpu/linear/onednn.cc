@@ -247,7 +247,8 @@ void OnednnConv<T>::weight_grad(const ConvShape& shape, const T* dy, const T* x,
     return weight_grad(dense, dy, pixels.data(), dweight);
   }
   translating_errors([&] {
-    const ConvPlan& plan = cached<plan_conv, kConvPlans>(ConvKey{shape, Pass::weight_grad, kKeyOf<T>});
+    const ConvKey key = {shape, Pass::weight_grad, kKeyOf<T>};
+    const ConvPlan& plan = cached<plan_conv, kConvPlans>(key);
     const Scratch<std::byte> blocked(plan.weight_bytes);
     plan.convolve.run({dy, x, blocked.data()});
     plan.reorder.run({blocked.data(), dweight});
