@@ -89,7 +89,8 @@ Members list_zip(const Source& source) {
   require<IoError>(archive || (error_code != ZIP_ER_NOZIP && error_code != kTruncated),
                    "it is cut off: it starts as a zip archive, but has no directory at its end, byte {}",
                    source->size());
-  require<IoError>(archive != nullptr, "it is damaged: its zip directory is invalid (libzip error {})", error_code);
+  require<IoError>(archive != nullptr, "it is damaged or cut off: its zip directory is invalid (libzip error {})",
+                   error_code);
 
   const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(archive.get(), 0));
   require<IoError>(count <= kMaxEntries, "it has more than {} entries", kMaxEntries);
