@@ -128,18 +128,22 @@ void GpuQueue::drop_finished() {
   }
 }
 
+// For callers that have no one to throw to.
+void GpuQueue::drop_finished_or_record_failure() {
+  try {
+    drop_finished();
+  } catch (const std::exception& error) {
+    const std::lock_guard lock(mutex_);
+    record_failure(error);
+  }
+}
+
 void GpuQueue::poll() {
-  nccl_.adopt_thread(device_);
   std::unique_lock lock(mutex_);
   while (!closed_.wait_for(lock, kBetweenLooks, [&] { return is_closed_; })) {
     lock.unlock();
-    try {
-      drop_finished();
-      lock.lock();
-    } catch (const std::exception& error) {
-      lock.lock();
-      return record_failure(error);
-    }
+    drop_finished_or_record_failure();
+    lock.lock();
   }
 }
 
@@ -199,12 +203,7 @@ void GpuQueue::vouch_for_finished() {
 }
 
 void GpuQueue::close(const std::string& reason) {
-  try {
-    drop_finished();  // While the watchdog can still set CUDA free.
-  } catch (const Error& error) {
-    const std::lock_guard lock(mutex_);
-    record_failure(error);
-  }
+  drop_finished_or_record_failure();  // While the watchdog can still set CUDA free.
   {
     const std::lock_guard lock(mutex_);
     if (std::exchange(is_closed_, true)) return;
@@ -219,7 +218,6 @@ void GpuQueue::close(const std::string& reason) {
   if (failure_ || reason != kEnded) abort_links(lock);
   lock.unlock();
   poller_.join();
-  nccl_.adopt_thread(device_);
   for (const Link& link : links_) link.nccl->finalize();
   calls_.clear();
 }

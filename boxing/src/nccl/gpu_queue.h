@@ -58,6 +58,7 @@ class GpuQueue {
   void record_failure(const std::exception& error);
   std::shared_ptr<GpuEvent> oldest_end();
   void drop_finished();
+  void drop_finished_or_record_failure();
   void abort_links(std::unique_lock<std::mutex>& lock);
   void poll();
   void watch();
