@@ -38,6 +38,8 @@ def check_gpt2(build: Path, work: Path) -> Iterator[Check]:
     yield "GPT-2's 50 greedy tokens that differ", float((ours != expected).sum()), 0
     logits = probe(build, work, "gpt2", weights, "logits", x=expected)
     yield "GPT-2's logits, largest difference", distance(logits, model(expected).logits), 1e-3
+    # PyTorch's own float32 rounding takes up much of that limit, and could hide ours by erring the same way.
+    yield "GPT-2's logits against float64, largest difference", distance(logits, model.double()(expected).logits), 5e-4
 
 
 def check_vit(build: Path, work: Path, photographs: list[str]) -> Iterator[Check]:

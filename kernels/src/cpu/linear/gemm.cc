@@ -155,7 +155,8 @@ class Worker {
       product_.a.lines.find(block.rows, in_floats(block.depth), a_, spare_);
       const Epilogue* const epilogue = is_final ? product_.epilogue : nullptr;
       if (epilogue) epilogue->prefetch(c, rows, block.columns, prefetches_);
-      multiply_strips(kernels_.multiply, strip_, rows, [&](int slot, int64_t row) {
+      const auto& by_rows = product_.in_chains ? kernels_.multiply_in_chains : kernels_.multiply;
+      multiply_strips(by_rows, strip_, rows, [&](int slot, int64_t row) {
         strip_.a[slot] = a_[row];
         aim_c(slot, row);
       });

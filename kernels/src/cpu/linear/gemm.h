@@ -41,6 +41,7 @@ struct Product {
   Lines c;
   const float* bias = nullptr;
   const Epilogue* epilogue = nullptr;  ///< Not with an A by depth.
+  bool in_chains = false;              ///< Whether to use Microkernels::multiply_in_chains. Not with an A by depth.
 };
 
 void multiply(const Microkernels& kernels, const Product& product);

@@ -32,6 +32,7 @@ constexpr Microkernels make_microkernels() {
         .panel_width = Tiling<R>::width,
         .multiply = {Target::template run<MultiplyStrip<R, kRow + 1, 1>>...},
         .multiply_packed = {Target::template run<MultiplyStrip<R, kRow + 1, kLine>>...},
+        .multiply_in_chains = {Target::template run<MultiplyStrip<R, kRow + 1, 1, void, true>>...},
         .pack_rows = Target::template run<PackRows<R>>,
         .pack_columns = Target::template run<PackColumns<R>>,
         .transform_input = Target::template run<winograd::Transform<R, winograd::Input>>,

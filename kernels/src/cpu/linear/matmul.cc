@@ -112,7 +112,10 @@ bool direct_matmul(const Microkernels& kernels, const LocalTensor& a, const Loca
   const LocalTensor right = with_unit_stride(b);
   Product product = {a.shape[1],         b.shape[2],          a.shape[2],
                      factor_of(left, 2), factor_of(right, 1), Lines::strided(out.data<float>(), b.shape[2])};
-  if (!product.a.by_depth) product.bias = bias;
+  if (!product.a.by_depth) {
+    product.bias = bias;
+    product.in_chains = true;
+  }
   const Batch batch = {out.shape[0], left.strides[0], right.strides[0], out.strides[0]};
   product.rows <= kFewRows && !product.a.by_depth ? multiply_few_rows(product, batch)
                                                   : multiply(kernels, product, batch);

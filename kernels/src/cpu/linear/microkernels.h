@@ -16,6 +16,9 @@ inline constexpr int64_t kLine = 16;
 /// The most rows whose sums stay in registers.
 inline constexpr int kStripRows = 6;
 
+/// The most terms that Microkernels::multiply_in_chains adds one after another.
+inline constexpr int64_t kChainLength = 32;
+
 /// Memory that will be needed soon. Multiplications fetch it a little at a time, which hides the wait for it.
 class PrefetchQueue {
  public:
@@ -78,6 +81,9 @@ struct Microkernels {
   void (*multiply[kStripRows])(const Strip&);
   /// The same for an A whose elements lie kLine apart, as the columns of a packed panel do.
   void (*multiply_packed[kStripRows])(const Strip&);
+  /// As `multiply`, a little slower, and only for float32. A huge term, such as transformers have in a few channels,
+  /// coarsens the rounding of every term that is added after it, so each chain starts from zero.
+  void (*multiply_in_chains[kStripRows])(const Strip&) = {};
 
   /// Cuts `count` lines into rows of panels `width` wide, filling the last cache line of each row with zeros.
   /// `offset` and `length` count elements.

@@ -10,7 +10,8 @@ namespace oneflow::detail::cpu {
 
 /// Microkernels::multiply for `kRows` rows whose elements lie `kStep` apart. Every loop over rows or vectors must be
 /// unrolled, or the sums would not stay in registers. `Pairs` is the arithmetic for bfloat16, and void for float32.
-template <class R, int kRows, int kStep, class Pairs = void>
+/// `kChained` makes it Microkernels::multiply_in_chains.
+template <class R, int kRows, int kStep, class Pairs = void, bool kChained = false>
 class MultiplyStrip {
  public:
   ONEFLOW_INLINE static void run(const Strip& strip) {
@@ -57,6 +58,7 @@ class MultiplyStrip {
   template <int kVectors>
   ONEFLOW_INLINE static void tile(const Strip& strip, const float* b, int64_t column) {
     constexpr int kBurst = 16 / Tiling<R>::vectors;  // Steps between prefetches: equally long for all shapes.
+    static_assert(kChainLength % kBurst == 0);
     const bool rounds = kPaired && strip.rounded[0] != nullptr;
     const bool uses_c = !rounds || strip.accumulate;
     Vector sums[kRows][kVectors];
@@ -75,6 +77,8 @@ class MultiplyStrip {
     const float** wanted = strip.prefetches->next;
     const float** const last_wanted = strip.prefetches->end;
     const int64_t depth = strip.depth;
+    float earlier[kRows][kVectors * kLanes];  // The total of the chains that have ended.
+    if constexpr (kChained) set_aside(sums, earlier);
     int64_t k = 0;
     while (k + kBurst <= depth) {
       if (wanted != last_wanted) {
@@ -87,11 +91,38 @@ class MultiplyStrip {
         step(sums, a, k, b);
         step(sums, a, k + 1, b);
       }
+      if (kChained && k % kChainLength == 0 && k < depth) {
+        add_tile(sums, earlier);
+        set_aside(sums, earlier);
+      }
     }
 #pragma GCC unroll 1
     for (; k < depth; ++k) step(sums, a, k, b);
+    if constexpr (kChained) add_tile(sums, earlier);
     strip.prefetches->next = wanted;
     write(sums, strip, column, rounds);
+  }
+
+  template <int kVectors>
+  ONEFLOW_INLINE static void add_tile(Vector (&sums)[kRows][kVectors], const float (&tile)[kRows][kVectors * kLanes]) {
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) add_from(sums[row][v], tile[row] + v * kLanes);
+    }
+  }
+
+  /// Moves `sums` to `tile`, and starts them again from zero.
+  template <int kVectors>
+  ONEFLOW_INLINE static void set_aside(Vector (&sums)[kRows][kVectors], float (&tile)[kRows][kVectors * kLanes]) {
+#pragma GCC unroll 6
+    for (int row = 0; row < kRows; ++row) {
+#pragma GCC unroll 4
+      for (int v = 0; v < kVectors; ++v) {
+        store(sums[row][v], tile[row] + v * kLanes);
+        sums[row][v] = Vector{};
+      }
+    }
   }
 
   template <int kVectors>
