@@ -1,6 +1,7 @@
 #include "oneflow/kernels/random.h"
 
 #include "cpu/parallel.h"
+#include "cpu/random_words.h"
 #include "cpu/tables.h"
 #include "oneflow/core/internal/simd.h"
 #include "oneflow/kernels/scalar/distributions.h"
@@ -34,31 +35,19 @@ void key(RandomDraw draw, const LocalTensor& out) {
   out.data<uint64_t>()[1] = draw.index;
 }
 
-constexpr int64_t kWords = scalar::kValuesPerBlock<float>;
-constexpr int64_t kChunkBlocks = 128;
-
-void random_words(RandomDraw draw, int64_t first_block, int64_t blocks, uint32_t* words) {
-  vectorized([=](auto) {
-    for (int64_t block = 0; block < blocks; ++block) {
-      const scalar::RandomBits bits = scalar::philox(draw, static_cast<uint64_t>(first_block + block));
-#pragma GCC unroll 4
-      for (int64_t word = 0; word < kWords; ++word) words[block * kWords + word] = bits.words[word];
-    }
-  });
-}
-
 void dropout(const LocalTensor& key, double p, const ShardPosition& shard, const LocalTensor& x,
              const LocalTensor& out) {
+  constexpr int64_t kChunkWordsPerBlock = 128 * kWordsPerBlock;
   const RandomDraw draw = {key.data<uint64_t>()[0], key.data<uint64_t>()[1]};
   visit_floating(x.dtype, [&]<class T>() {
     const scalar::Dropping<Compute<T>> factor(p);
     parallel_for(x.numel(), kGrain / 8, [&](int64_t next, int64_t end) {
-      uint32_t words[kChunkBlocks * kWords];
+      uint32_t words[kChunkWordsPerBlock];
       while (next < end) {
         const int64_t start = shard.logical(next);
-        const int64_t skipped = start % kWords;
-        const int64_t count = std::min({end - next, shard.run - next % shard.run, kChunkBlocks * kWords - skipped});
-        random_words(draw, start / kWords, ceil_div(skipped + count, kWords), words);
+        const int64_t skipped = start % kWordsPerBlock;
+        const int64_t count = std::min({end - next, shard.run - next % shard.run, kChunkWordsPerBlock - skipped});
+        random_words(draw, start / kWordsPerBlock, ceil_div(skipped + count, kWordsPerBlock), words);
         vectorized_if<!std::is_same_v<T, double>>(
             [=, bits = words + skipped, from = x.data<T>() + next, to = out.data<T>() + next](auto) {
 #pragma omp simd

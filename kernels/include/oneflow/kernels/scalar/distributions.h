@@ -106,7 +106,10 @@ struct Dropping {
   explicit Dropping(double p)
       : threshold(cast<uint32_t>(p * 0x1p32)), scale(static_cast<Real>(p < 1 ? 1 / (1 - p) : 0)) {}
 
-  ONEFLOW_HOST_DEVICE Real operator()(uint32_t bits) const { return bits < threshold ? Real{0} : scale; }
+  // A product, since GCC turns a choice into a branch that it cannot vectorise, and that no processor can predict.
+  ONEFLOW_HOST_DEVICE Real operator()(uint32_t bits) const {
+    return static_cast<Real>(static_cast<int32_t>(bits >= threshold)) * scale;
+  }
 };
 
 /// Writes the elements from `next` to `end` of the shard whose first is `data`.

@@ -14,6 +14,12 @@ struct RandomBits {
   ONEFLOW_HOST_DEVICE uint64_t half(int which) const { return uint64_t{words[2 * which + 1]} << 32 | words[2 * which]; }
 };
 
+inline constexpr int kPhiloxRounds = 10;
+inline constexpr uint32_t kPhiloxFactor0 = 0xD2511F53;
+inline constexpr uint32_t kPhiloxFactor1 = 0xCD9E8D57;
+inline constexpr uint32_t kPhiloxKeyStep0 = 0x9E3779B9;
+inline constexpr uint32_t kPhiloxKeyStep1 = 0xBB67AE85;
+
 /// Philox4x32-10 (Salmon et al., 2011), with the seed as key and (block, the draw's index) as counter.
 ONEFLOW_HOST_DEVICE inline RandomBits philox(RandomDraw draw, uint64_t block) {
   const auto low = [](uint64_t value) { return static_cast<uint32_t>(value); };
@@ -24,12 +30,12 @@ ONEFLOW_HOST_DEVICE inline RandomBits philox(RandomDraw draw, uint64_t block) {
 #ifndef __CUDACC__
 #pragma GCC unroll 10  // So that a loop over blocks vectorises.
 #endif
-  for (int round = 0; round < 10; ++round) {
-    const uint64_t first = uint64_t{0xD2511F53} * state.words[0];
-    const uint64_t second = uint64_t{0xCD9E8D57} * state.words[2];
+  for (int round = 0; round < kPhiloxRounds; ++round) {
+    const uint64_t first = uint64_t{kPhiloxFactor0} * state.words[0];
+    const uint64_t second = uint64_t{kPhiloxFactor1} * state.words[2];
     state = {{high(second) ^ state.words[1] ^ key0, low(second), high(first) ^ state.words[3] ^ key1, low(first)}};
-    key0 += 0x9E3779B9;
-    key1 += 0xBB67AE85;
+    key0 += kPhiloxKeyStep0;
+    key1 += kPhiloxKeyStep1;
   }
   return state;
 }
