@@ -37,16 +37,16 @@ void key(RandomDraw draw, const LocalTensor& out) {
 
 void dropout(const LocalTensor& key, double p, const ShardPosition& shard, const LocalTensor& x,
              const LocalTensor& out) {
-  constexpr int64_t kChunkWordsPerBlock = 128 * kWordsPerBlock;
+  constexpr int64_t kChunkWords = 128 * kWordsPerBlock;
   const RandomDraw draw = {key.data<uint64_t>()[0], key.data<uint64_t>()[1]};
   visit_floating(x.dtype, [&]<class T>() {
     const scalar::Dropping<Compute<T>> factor(p);
     parallel_for(x.numel(), kGrain / 8, [&](int64_t next, int64_t end) {
-      uint32_t words[kChunkWordsPerBlock];
+      uint32_t words[kChunkWords];
       while (next < end) {
         const int64_t start = shard.logical(next);
         const int64_t skipped = start % kWordsPerBlock;
-        const int64_t count = std::min({end - next, shard.run - next % shard.run, kChunkWordsPerBlock - skipped});
+        const int64_t count = std::min({end - next, shard.run - next % shard.run, kChunkWords - skipped});
         random_words(draw, start / kWordsPerBlock, ceil_div(skipped + count, kWordsPerBlock), words);
         vectorized_if<!std::is_same_v<T, double>>(
             [=, bits = words + skipped, from = x.data<T>() + next, to = out.data<T>() + next](auto) {
