@@ -57,7 +57,8 @@ endif()
 
 # The kernels' versions for older CPUs, which this one would not choose.
 add_test(NAME op_tests_baseline COMMAND op_tests --gtest_brief=1 --gtest_filter=-Signatures.*:Grids.*:FunctorList.*)
-set_tests_properties(op_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
+add_test(NAME matmul_tests_baseline COMMAND kernel_tests --gtest_brief=1 --gtest_filter=Float32Matmul.*)
+set_tests_properties(op_tests_baseline matmul_tests_baseline PROPERTIES ENVIRONMENT ONEFLOW_CPU_CAPABILITY=baseline)
 
 if(TARGET oneflow_cuda)
   add_subdirectory(emulation)

@@ -12,8 +12,10 @@
 namespace oneflow::detail::cpu {
 namespace {
 
-constexpr int64_t kBlockDepth = 256;   // In floats. Keeps a strip of A in the first cache.
-constexpr int64_t kPackedDepth = 128;  // The same for a packed panel of A.
+// In floats. Keeps a strip of A in the first cache. It also bounds how many chains join one total: at 1024, matmul is
+// a few percent faster on Zen 3, but GPT-2's error grows by a third.
+constexpr int64_t kBlockDepth = 256;
+constexpr int64_t kPackedDepth = 128;  // Keeps a packed panel of A in the first cache.
 constexpr int64_t kBlockRows =
     1536;  // Enough to repay packing B, and few enough for A and C to stay in the last cache.
 

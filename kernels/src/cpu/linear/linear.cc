@@ -49,14 +49,13 @@ LocalTensor batched(LocalTensor matrix) {
 
 // For CPUs without AVX2. oneDNN adds up a long depth in one chain, whose rounding grows with its length.
 void onednn_matmul_in_blocks(const LocalTensor& a, const LocalTensor& b, const LocalTensor& out) {
-  static constexpr int64_t kDepth = 64;
   const auto block = [](LocalTensor x, int dim, int64_t first) {
     x.offset += first * x.strides[dim];
-    x.shape[dim] = std::min(x.shape[dim] - first, kDepth);
+    x.shape[dim] = std::min(x.shape[dim] - first, kChainLength);
     return x;
   };
   onednn_matmul(block(a, 2, 0), block(b, 1, 0), out);
-  for (int64_t first = kDepth; first < a.shape[2]; first += kDepth) {
+  for (int64_t first = kChainLength; first < a.shape[2]; first += kChainLength) {
     const LocalTensor term = LocalTensor::empty(out);
     onednn_matmul(block(a, 2, first), block(b, 1, first), term);
     binary(BinaryOp::add, float32, {&out}, {&term}, 1, out);
