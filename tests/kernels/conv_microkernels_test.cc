@@ -111,26 +111,14 @@ TEST(WinogradConv, CrossesEveryKindOfBlock) {
   }
 }
 
-// Beside 2^24, a single 1 rounds away. So the ones that are lost are those in the huge term's own chain.
 TEST(DirectMatmul, AHugeTermSwallowsOnlyItsOwnChain) {
-  constexpr int64_t kRows = 7;
   constexpr int64_t kColumns = 117;  // Every width of tile.
-  constexpr float kHuge = 0x1p24F;
-  const auto ones = [](const Shape& shape) {
-    LocalTensor tensor = LocalTensor::empty(Meta::contiguous(shape, float32));
-    std::fill_n(tensor.data<float>(), tensor.numel(), 1.0F);
-    return tensor;
-  };
   for (const Microkernels* kernels : {native_microkernels(), &kAvx512Shaped, &kNeonShaped}) {
     if (!kernels) continue;
     for (const int64_t depth : {32, 64, 70, 256, 768}) {
-      const LocalTensor a = ones({1, kRows, depth});
-      for (int64_t row = 0; row < kRows; ++row) a.data<float>()[row * depth] = kHuge;
-      const LocalTensor out = ones({1, kRows, kColumns});
-      direct_matmul(*kernels, a, ones({1, depth, kColumns}), nullptr, out);
-      for (int64_t i = 0; i < out.numel(); ++i) {
-        ASSERT_NEAR(out.data<float>()[i], double{kHuge} + static_cast<double>(depth - 1), 31) << "depth " << depth;
-      }
+      check_short_sums(7, depth, kColumns, [&](const auto& a, const auto& b, const auto& out) {
+        direct_matmul(*kernels, a, b, nullptr, out);
+      });
     }
   }
 }

@@ -118,22 +118,11 @@ TYPED_TEST(CpuMatmul, MatchesPlainLoopsOnAnyStrides) {
   });
 }
 
-// Beside 2^24, a single 1 rounds away. Only the 31 that share a short sum with it may be lost, on any instruction set.
 TEST(Float32Matmul, KeepsSmallTermsAfterAHugeOne) {
-  constexpr float kHuge = 0x1p24F;
-  const auto ones = [](const Shape& shape) {
-    LocalTensor tensor = LocalTensor::empty(Meta::contiguous(shape, float32));
-    std::fill_n(tensor.data<float>(), tensor.numel(), 1.0F);
-    return tensor;
-  };
   for (const int64_t depth : {64, 768, 3072}) {
-    const LocalTensor a = ones({40, depth});
-    for (int64_t row = 0; row < a.shape[0]; ++row) a.data<float>()[row * depth] = kHuge;
-    const LocalTensor out = ones({40, 40});
-    linear_kernels().matmul(a, ones({depth, 40}), nullptr, out);
-    for (const float sum : std::span(out.data<float>(), out.numel())) {
-      ASSERT_NEAR(sum, double{kHuge} + static_cast<double>(depth - 1), 31) << "depth " << depth;
-    }
+    check_short_sums(40, depth, 40, [](const auto& a, const auto& b, const auto& out) {
+      linear_kernels().matmul(a, b, nullptr, out);
+    });
   }
 }
 
